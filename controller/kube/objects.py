@@ -1,0 +1,53 @@
+"""Objects as plain JSON values."""
+
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
+
+Manifest: TypeAlias = dict[str, Any]
+
+
+class Object(dict[str, Any]):
+    """An object from the cluster: a dict, with its identity at hand."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return str(self["metadata"].get("name", ""))
+
+    @property
+    def namespace(self) -> str:
+        """Empty for a cluster-scoped object."""
+        return str(self["metadata"].get("namespace", ""))
+
+    @property
+    def uid(self) -> str:
+        return str(self["metadata"].get("uid", ""))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self["metadata"].get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self["metadata"].get("annotations") or {}
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return self.get("status") or {}
+
+    def condition(self, type: str) -> dict[str, Any]:
+        """The status condition of that type, or an empty dict."""
+        return next((c for c in self.status.get("conditions") or () if c["type"] == type), {})
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value]
+    return value
