@@ -66,6 +66,7 @@ class ControlPlane:
         self.has_controller_manager = controller_manager
         self._audited = audit
         self._api_server_flags = api_server_flags
+        self._users: dict[Path, str] = {}
         self._commands: dict[str, list[str]] = {}
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -145,7 +146,15 @@ class ControlPlane:
         path = self.directory / f"kubeconfig-{uuid.uuid4().hex[:8]}"
         path.touch(mode=0o600)
         path.write_text(yaml.safe_dump(config))
+        if user:
+            self._users[path] = user
         return path
+
+    def user_of(self, kubeconfig: Path) -> str:
+        """The user that `kubeconfig_for` wrote this file for."""
+        if kubeconfig not in self._users:
+            raise LeadlineError(f"{kubeconfig} was not made for a named user of this control plane")
+        return self._users[kubeconfig]
 
     def kubectl(self, *arguments: str | Path, input: str = "") -> str:
         """Run kubectl as the administrator and return what it printed."""
