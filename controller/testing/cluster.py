@@ -188,6 +188,14 @@ class Cluster:
         await grant.give()
         return grant
 
+    async def remove_webhooks(self, url: str) -> None:
+        """Delete the configurations that lead to a server which is gone and would block writes."""
+        for kind in (kinds.MutatingWebhookConfiguration, kinds.ValidatingWebhookConfiguration):
+            for found in await self.list(kind):
+                urls = (hook["clientConfig"].get("url", "") for hook in found.get("webhooks", ()))
+                if any(f"{other}/".startswith(f"{url}/") for other in urls):
+                    await self.delete(kind, found.name)
+
     async def clean_up(self) -> None:
         """Remove the namespaces and cluster-scoped custom resources that this client made.
 

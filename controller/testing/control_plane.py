@@ -272,6 +272,8 @@ class ControlPlane:
                 f"--audit-policy-file={policy}",
                 f"--audit-log-path={self._audit.path}",
                 "--audit-log-mode=blocking",
+                # On in 1.30, where it logs each watch as ended at once, and then as begun again.
+                "--feature-gates=APIServingWithRoutine=false",
                 "--audit-log-maxsize=1000000",  # In MB: never rotate under the reader.
             ]
         return [*flags, *self._api_server_flags]

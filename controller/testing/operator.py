@@ -63,8 +63,9 @@ class OperatorProcess:
             self.metrics_port = port("METRICS_PORT")
             self.health_port = port("LEADLINE_HEALTH_PORT")
             self.webhook_port = port("LEADLINE_WEBHOOK_PORT")
+            self.webhook_url = f"https://{LOOPBACK}:{self.webhook_port}"
             if self._webhooks:
-                env["LEADLINE_WEBHOOK_URL"] = f"https://{LOOPBACK}:{self.webhook_port}"
+                env["LEADLINE_WEBHOOK_URL"] = self.webhook_url
             group = stack.enter_context(ProcessGroup())
             command = [*_COMMAND, "run", *self._arguments]
             self._process = group.spawn("operator", command, _environment(env))

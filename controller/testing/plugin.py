@@ -92,10 +92,10 @@ async def relay(_leadline_plane: ControlPlane) -> AsyncIterator[Relay]:
         yield proxy
 
 
-@pytest.fixture
-def run_operator(
+@async_fixture
+async def run_operator(
     cluster: Cluster, namespace: str, request: pytest.FixtureRequest
-) -> Iterator[RunOperator]:
+) -> AsyncIterator[RunOperator]:
     """`await run_operator(app, *flags)` installs the app's CRDs, starts it and waits until ready.
 
     It serves the test's namespace unless a flag or `env` sets another scope.
@@ -120,12 +120,17 @@ def run_operator(
         if install_crds:
             await cluster.install_crds(operator.crds())
         request.node.stash.setdefault(_OPERATORS, []).append(running.enter_context(operator))
+        if webhooks and "own_control_plane" not in request.fixturenames:
+            webhook_urls.append(operator.webhook_url)
         if wait:
             await operator.wait_ready()
         return operator
 
+    webhook_urls: list[str] = []
     with contextlib.ExitStack() as running:
         yield run
+    for url in webhook_urls:
+        await cluster.remove_webhooks(url)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,7 +7,7 @@ from controller.kube import kinds
 from controller.kube.client import connect
 from controller.kube.errors import Forbidden
 from controller.kube.kind import Kind
-from controller.testing import Cluster, eventually
+from controller.testing import Cluster, eventually, free_port
 from tests.foreign import minimal_crd
 
 GROUP = "bed.leadline.test"
@@ -108,3 +108,19 @@ async def test_the_audit_log_has_each_request_as_soon_as_it_is_answered(
             assert (watch.code, watch.finished) == (200, None)
     await eventually(lambda: audit.requests(user=user, verb="watch")[0].finished)
     assert len(audit.writes(user=user)) == 50
+
+
+async def test_only_the_webhooks_of_the_given_server_are_removed(cluster):
+    kind = kinds.ValidatingWebhookConfiguration
+    urls = {name: f"https://127.0.0.1:{free_port()}" for name in ("bed-gone", "bed-kept")}
+    for name, url in urls.items():
+        hook = {
+            "name": f"no-rules.{GROUP}",
+            "clientConfig": {"url": f"{url}/validate"},
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        }
+        await cluster.create({**manifest(kind, name), "webhooks": [hook]})
+    await cluster.remove_webhooks(urls["bed-gone"])
+    assert await cluster.get(kind, "bed-gone") is None
+    await cluster.delete(kind, "bed-kept")
