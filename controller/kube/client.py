@@ -59,7 +59,7 @@ async def connect(
 
 
 class Client:
-    """Failures are `ApiError` or `Unreachable`. Only 401 and 429, which did nothing, are retried."""
+    """Failures are `ApiError` or `Unreachable`. Only 401 and 429 are retried here."""
 
     def __init__(self, credentials: Credentials, session: aiohttp.ClientSession) -> None:
         self.credentials = credentials

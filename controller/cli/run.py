@@ -1,0 +1,26 @@
+"""`leadline run`."""
+
+import argparse
+import sys
+
+from controller.cli.options import add_app, add_settings, settings_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_app(parser)
+    add_settings(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments)
+
+    import anyio
+
+    from controller.loader import load_operators
+    from controller.runtime.process import run
+    from controller.telemetry.logs import configure_logging
+
+    configure_logging(settings.log_level, settings.log_format)
+    operators = load_operators(arguments.app, settings)
+    options = {"use_uvloop": sys.platform != "win32"}
+    return anyio.run(run, operators, settings, backend_options=options)

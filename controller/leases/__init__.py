@@ -1,0 +1,1 @@
+"""Leader election and shards: which replica may write for which namespace."""

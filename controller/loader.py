@@ -1,0 +1,71 @@
+"""Finds the operators that `APP` names."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from controller.errors import UsageError
+from controller.operators import built_in
+from controller.sdk.operator import Operator
+from controller.settings import Settings
+
+
+def load_operators(app: str | None, settings: Settings) -> list[Operator]:
+    """`app` is `file.py`, `module` or either with `:attribute`. None means the built-in ones."""
+    if not app:
+        return built_in(settings)
+    location, _, attribute = app.partition(":")
+    values = vars(_import(location))
+    candidates = [values.get(attribute)] if attribute else values.values()
+    operators = list(dict.fromkeys(value for value in candidates if isinstance(value, Operator)))
+    if not operators:
+        raise UsageError(
+            f"{location} defines no Operator{f' called {attribute!r}' if attribute else ''}: "
+            f'add `{attribute or "app"} = Operator("name")` at its top level'
+        )
+    if settings.crd is not None:
+        for controller in (c for operator in operators for c in operator.controllers):
+            if controller.resource and controller.resource.KIND.namespaced:
+                controller.source = "crd" if settings.crd else "configmap"
+    return operators
+
+
+def _import(location: str) -> ModuleType:
+    path = Path(location)
+    is_file = path.suffix == ".py" or len(path.parts) > 1
+    if is_file and not path.is_file():
+        raise UsageError(f"{location}: there is no such file")
+    sys.path.append(str(path.parent.resolve() if is_file else Path.cwd()))
+    try:
+        return _import_file(path) if is_file else importlib.import_module(location)
+    except Exception as error:
+        raise UsageError(f"cannot load {location}: {_explain(error)}") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    # Under a name of its own, as `site.py` or `operator.py` would collide with Python's modules.
+    name = f"leadline_app_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path.resolve())
+    if spec is None or spec.loader is None:
+        raise UsageError("it is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _explain(error: Exception) -> str:
+    ours = str(Path(__file__).parent)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(("<", ours, sys.base_prefix, sys.prefix))
+    ]
+    text = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+    if frames:
+        text += f" ({frames[-1].filename}, line {frames[-1].lineno})"
+    if isinstance(error, ModuleNotFoundError):
+        text += f". Check the name, or install it: {sys.executable} -m pip install <package>"
+    return text

@@ -1,0 +1,1 @@
+"""What follows from the declarations: CRDs, RBAC rules and webhook configurations."""

@@ -1,0 +1,125 @@
+"""Which key runs next. No clock, no I/O."""
+
+from collections import OrderedDict
+from enum import IntEnum
+from typing import NamedTuple
+
+from controller.kube.objects import Key
+
+# One turn in this many looks at the backlog first, so that changes cannot starve it.
+BACKLOG_TURN = 8
+
+
+class Priority(IntEnum):
+    CHANGE = 0  # Something just happened, or a delay ran out.
+    BACKLOG = 1  # Found unsettled at start.
+    RESYNC = 2  # Probably nothing to do.
+
+
+class Turn(NamedTuple):
+    key: Key
+    queued_at: float
+
+
+class FairQueue:
+    """Holds a key once and never hands it out twice at a time.
+
+    The next turn goes to the namespace with the fewest keys running; among equals, to the one
+    with the most urgent key, then to the one that waited longest. A quarter of the workers serve
+    only namespaces with nothing running, so one tenant's slow reconciles cannot occupy them all.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._reserve = max(1, workers // 4)
+        self._lanes: list[OrderedDict[str, OrderedDict[Key, float]]] = [
+            OrderedDict() for _ in Priority
+        ]
+        self._queued: dict[Key, Priority] = {}
+        self._running: dict[Key, tuple[Priority, float] | None] = {}  # With what came meanwhile.
+        self._load: dict[str, int] = {}
+        self._turns = 0
+
+    def __len__(self) -> int:
+        return len(self._queued)
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    def depths(self) -> list[tuple[Priority, str, int]]:
+        return [
+            (priority, namespace, len(keys))
+            for priority in Priority
+            for namespace, keys in self._lanes[priority].items()
+        ]
+
+    def add(self, key: Key, priority: Priority, now: float) -> bool:
+        """Whether the key was not waiting yet. A waiting key can only become more urgent."""
+        if key in self._running:
+            again = self._running[key]
+            self._running[key] = (min(priority, again[0]), again[1]) if again else (priority, now)
+            return again is None
+        before = self._queued.get(key)
+        if before is not None:
+            if before <= priority:
+                return False
+            now = self._remove(key)
+        self._queued[key] = priority
+        lane = self._lanes[priority]
+        if key.namespace not in lane:
+            lane[key.namespace] = OrderedDict()
+        lane[key.namespace][key] = now
+        return before is None
+
+    def take(self) -> Turn | None:
+        free = self._workers - len(self._running)
+        if not free or not self._queued:
+            return None
+        namespace = self._least_loaded()
+        if namespace in self._load and free <= self._reserve:
+            return None
+        lanes = [lane for lane in self._lanes if namespace in lane]
+        for lane in lanes:
+            lane.move_to_end(namespace)
+        key = next(iter(lanes[0][namespace]))
+        self._turns += 1
+        self._running[key] = None
+        self._load[namespace] = self._load.get(namespace, 0) + 1
+        return Turn(key, self._remove(key))
+
+    def done(self, key: Key) -> None:
+        again = self._running.pop(key)
+        self._load[key.namespace] -= 1
+        if not self._load[key.namespace]:
+            del self._load[key.namespace]
+        if again:
+            self.add(key, *again)
+
+    def drop(self, namespace: str) -> None:
+        for lane in self._lanes:
+            for key in lane.pop(namespace, ()):
+                del self._queued[key]
+        for key in self._running:
+            if key.namespace == namespace:
+                self._running[key] = None
+
+    def _least_loaded(self) -> str:
+        backlog_first = self._turns % BACKLOG_TURN == BACKLOG_TURN - 1
+        best, best_load = "", self._workers + 1
+        for lane in reversed(self._lanes) if backlog_first else self._lanes:
+            # This ends early: no more namespaces than workers have a load.
+            for namespace in lane:
+                load = self._load.get(namespace, 0)
+                if not load:
+                    return namespace
+                if load < best_load:
+                    best, best_load = namespace, load
+        return best
+
+    def _remove(self, key: Key) -> float:
+        lane = self._lanes[self._queued.pop(key)]
+        queued_at = lane[key.namespace].pop(key)
+        if not lane[key.namespace]:
+            del lane[key.namespace]
+        return queued_at

@@ -1,0 +1,113 @@
+"""The queue that workers wait on."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+import anyio
+
+from controller.kube.objects import Key
+from controller.queue.backoff import Backoff, TokenBucket
+from controller.queue.fair import FairQueue, Priority, Turn
+from controller.queue.schedule import Schedule
+
+# For each namespace, so that one tenant's failures do not delay another's retries.
+RETRIES_PER_SECOND = 10
+RETRY_BURST = 100
+
+
+class WorkQueue:
+    """A `FairQueue` with time: delays, backoff and a rate limit. `run` delivers delayed keys."""
+
+    def __init__(self, workers: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self.ready = FairQueue(workers)
+        self.adds = 0
+        self.retries = 0
+        self._clock = clock
+        self._later = Schedule()
+        self._attempts: dict[Key, tuple[Backoff, int]] = {}
+        self._buckets: dict[str, TokenBucket] = {}
+        self._idle_workers: deque[anyio.Event] = deque()
+        self._rescheduled = anyio.Event()
+        self._finished: anyio.Event | None = None
+        self._pauses = 0
+
+    def add(self, key: Key, priority: Priority = Priority.CHANGE) -> None:
+        self.adds += self.ready.add(key, priority, self._clock())
+        self._wake_one()
+
+    def add_after(self, key: Key, seconds: float) -> None:
+        due = self._clock() + seconds
+        if due < self._later.next_due:
+            self._rescheduled.set()
+        self._later.add(key, due)
+
+    def retry(self, key: Key, backoff: Backoff, at_least: float = 0) -> float:
+        """Add the key after a delay that grows while the same backoff is asked for."""
+        previous, attempt = self._attempts.get(key, (backoff, 0))
+        attempt = attempt if previous == backoff else 0
+        self._attempts[key] = backoff, attempt + 1
+        bucket = self._buckets.setdefault(
+            key.namespace, TokenBucket(RETRIES_PER_SECOND, RETRY_BURST)
+        )
+        delay = max(backoff.delay(attempt), bucket.reserve(self._clock()), at_least)
+        self.retries += 1
+        self.add_after(key, delay)
+        return delay
+
+    def forget(self, key: Key) -> None:
+        self._attempts.pop(key, None)
+
+    async def get(self) -> Turn:
+        while self._pauses or (turn := self.ready.take()) is None:
+            woken = anyio.Event()
+            self._idle_workers.append(woken)
+            await woken.wait()
+        self._later.cancel(turn.key)  # This pass decides anew when the next is due.
+        if self.ready:  # The key that was done may have freed more than one turn.
+            self._wake_one()
+        return turn
+
+    def done(self, key: Key) -> None:
+        self.ready.done(key)
+        if self.ready:
+            self._wake_one()
+        if self._finished:
+            self._finished.set()
+            self._finished = None
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Test the condition now and each time a key is done."""
+        while not condition():
+            self._finished = self._finished or anyio.Event()
+            await self._finished.wait()
+
+    def pause(self) -> None:
+        self._pauses += 1
+
+    def resume(self) -> None:
+        self._pauses -= 1
+        while self._idle_workers:
+            self._wake_one()
+
+    def drop(self, gone: Callable[[str], bool]) -> None:
+        """Forget everything about the namespaces that `gone` accepts."""
+        for namespace in {namespace for _, namespace, _ in self.ready.depths()} | {*self._buckets}:
+            if gone(namespace):
+                self.ready.drop(namespace)
+                self._buckets.pop(namespace, None)
+        for key in [key for key in (*self._later, *self._attempts) if gone(key.namespace)]:
+            self._later.cancel(key)
+            self.forget(key)
+
+    async def run(self) -> None:
+        while True:
+            for key in self._later.pop_due(self._clock()):
+                self.add(key)
+            self._rescheduled = anyio.Event()
+            with anyio.move_on_after(self._later.next_due - self._clock()):
+                await self._rescheduled.wait()
+
+    def _wake_one(self) -> None:
+        if self._idle_workers:
+            self._idle_workers.popleft().set()

@@ -1,0 +1,1 @@
+"""From a key to the cluster: workers, steps, apply, prune, status, finalizers and Events."""

@@ -1,0 +1,1 @@
+"""`leadline run`: puts the parts together, starts them and stops them."""

@@ -1,0 +1,1 @@
+"""Declarations: what an operator is made of. `controller` exports the public part."""

@@ -1,0 +1,1 @@
+"""What the process tells the outside: logs, metrics and probes."""

@@ -1,0 +1,1 @@
+"""From the API server into the cache: namespace scope, list-and-watch, stores."""
