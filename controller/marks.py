@@ -15,4 +15,7 @@ DIGEST = "leadline.dev/digest"
 ADOPT = "leadline.dev/adopt"
 SUSPEND = "leadline.dev/suspend"
 
+# The label of the Leases that one operator's replicas contend for.
+ELECTION = "leadline.dev/election"
+
 FIELD_MANAGER_PREFIX = "leadline-"

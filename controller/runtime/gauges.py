@@ -14,6 +14,7 @@ from controller.kube.client import Client
 from controller.queue.fair import Priority
 from controller.reconcile.outcome import State
 from controller.reconcile.runner import Runner
+from controller.runtime.team import Team
 from controller.settings import Settings
 from controller.telemetry.metrics import RESULTS
 from controller.version import __version__
@@ -51,12 +52,13 @@ Row = tuple[str, Mapping[str, str], float]
 
 class Gauges(Collector):
     def __init__(
-        self, settings: Settings, client: Client, watches: Watches, runners: Sequence[Runner]
+        self, settings: Settings, client: Client, watches: Watches, teams: Sequence[Team]
     ) -> None:
         self._settings, self._client = settings, client
-        self._watches, self._runners = watches, runners
+        self._watches = watches
+        self._runners = [runner for team in teams for runner in team.runners]
+        self._tenures = [team.tenure for team in teams if team.tenure]
         self._lags = [0.0]
-        self.leases: Iterable[Row] = ()
 
     async def measure_loop_lag(self) -> None:
         while True:
@@ -66,7 +68,7 @@ class Gauges(Collector):
 
     def collect(self) -> Iterable[Metric]:
         families = {name: Metric(name, help, type) for name, (type, help) in _FAMILIES.items()}
-        sources = [self._process(), self._watching(), self.leases]
+        sources = [self._process(), self._watching(), self._leases()]
         sources += [rows(runner) for runner in self._runners for rows in (_queue, _tenants)]
         for rows in sources:
             for name, labels, value in rows:
@@ -93,6 +95,13 @@ class Gauges(Collector):
                 {"code": code, "method": method, "host": host},
                 count,
             )
+
+    def _leases(self) -> Iterator[Row]:
+        for tenure in self._tenures:
+            yield "leadline_shards_owned", {"name": tenure.layout.election}, len(tenure.terms)
+            for shard in range(tenure.layout.shards):
+                labels = {"name": tenure.layout.lease(shard)}
+                yield "leader_election_master_status", labels, shard in tenure.terms
 
     def _watching(self) -> Iterator[Row]:
         states, cached = self._watches.states(), Counter[str]()

@@ -141,7 +141,7 @@ class Controller(Generic[T]):
         return function
 
     def watch(self, related: Readable) -> Callable[[M], M]:
-        """Run with the last known entity. Only `finalize` sees deletions during downtime."""
+        """Cache another kind. The function maps one of its objects to the resources it concerns."""
 
         def register(mapper: M) -> M:
             self.watches.append((as_select(related), mapper))
