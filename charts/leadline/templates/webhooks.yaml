@@ -1,0 +1,48 @@
+{{- if and (include "leadline.hasWebhooks" .) (not .Values.clusterSetupOnly) }}
+{{- $values := .Values.webhook }}
+{{- if not $values.url }}
+apiVersion: v1
+kind: Service
+metadata: {{- include "leadline.metadata" (list . "-webhook") | nindent 2 }}
+spec:
+  selector: {{- include "leadline.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+{{- end }}
+
+{{- /* Operators share a configuration if they give it the same kind and name. */}}
+{{- $configurations := dict }}
+{{- range include "leadline.operators" . | fromJson }}
+{{- range .webhooks }}
+{{- $key := printf "%s/%s" .kind .metadata.name }}
+{{- $_ := set . "webhooks" (concat (dig $key "webhooks" list $configurations) .webhooks) }}
+{{- $_ := set $configurations $key . }}
+{{- end }}
+{{- end }}
+
+{{- $expressions := concat (include "leadline.scopeExpressions" . | fromJsonArray) ($values.namespaceSelector.matchExpressions | default list) }}
+{{- range $key, $value := $values.namespaceSelector.matchLabels }}
+{{- $expressions = append $expressions (dict "key" $key "operator" "In" "values" (list $value)) }}
+{{- end }}
+
+{{- range $configurations }}
+{{- $metadata := dict "labels" (include "leadline.labels" $ | fromYaml) }}
+{{- if eq $values.certificates "certManager" }}
+{{- $certificate := printf "%s/%s" (include "leadline.namespace" $) (include "leadline.webhookName" $) }}
+{{- $_ := set $metadata "annotations" (dict "cert-manager.io/inject-ca-from" $certificate) }}
+{{- end }}
+{{- range $webhook := .webhooks }}
+{{- with $values.failurePolicy }}{{ $_ := set $webhook "failurePolicy" . }}{{ end }}
+{{- with $values.timeoutSeconds }}{{ $_ := set $webhook "timeoutSeconds" . }}{{ end }}
+{{- with concat (dig "namespaceSelector" "matchExpressions" list $webhook) $expressions }}
+{{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" .) }}
+{{- end }}
+{{- with $values.url }}
+{{- $_ := set $webhook "clientConfig" (dict "url" (print (trimSuffix "/" .) $webhook.clientConfig.service.path)) }}
+{{- end }}
+{{- with $values.caBundle }}{{ $_ := set $webhook.clientConfig "caBundle" (b64enc .) }}{{ end }}
+{{- end }}
+---
+{{ mergeOverwrite . (dict "metadata" $metadata) | toYaml }}
+{{- end }}
+{{- end }}

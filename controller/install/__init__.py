@@ -1,0 +1,1 @@
+"""Putting the chart into a cluster and taking it out again, with Helm or OLM."""
