@@ -1,0 +1,9 @@
+"""Submarine: one resource gives a namespace a machine-learning workspace.
+
+resource.py says what a user may ask for, and steps.py what a pass does about it. storage.py is
+the part of a pass that guards the data. The other modules are pure builders of children.
+"""
+
+from controller.operators.submarine.steps import build
+
+__all__ = ["build"]
