@@ -15,7 +15,8 @@ DIGEST = "leadline.dev/digest"
 ADOPT = "leadline.dev/adopt"
 SUSPEND = "leadline.dev/suspend"
 
-# The label of the Leases that one operator's replicas contend for.
+# Labels of what an installation makes for itself, and of the Leases of one operator.
+INSTANCE = "leadline.dev/instance"
 ELECTION = "leadline.dev/election"
 
 FIELD_MANAGER_PREFIX = "leadline-"

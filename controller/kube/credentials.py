@@ -19,6 +19,7 @@ from controller.kube.loaders import config_package
 log = structlog.get_logger()
 
 RELOAD_SECONDS = 60
+RETRY_SECONDS = 5
 PLUGIN_TIMEOUT_SECONDS = 30
 _POD_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
@@ -74,6 +75,7 @@ class Credentials:
         except Exception as error:  # The loaders raise whatever a malformed file makes them.
             origin = self._kubeconfig or "the pod's service account"
             cause = "its plugin did not answer" if isinstance(error, TimeoutError) else error
+            cause = " ".join(str(cause).split())
             raise CredentialsError(f"cannot load credentials from {origin}: {cause}") from None
 
     async def refresh(self, stale_generation: int) -> None:
@@ -85,7 +87,7 @@ class Credentials:
                 await self.load()
             except CredentialsError as error:
                 log.warning("keeping the old credentials", error=str(error))
-                self.refresh_at = time.monotonic() + 5
+                self.refresh_at = time.monotonic() + RETRY_SECONDS
             self.generation += 1
 
     async def _load(self) -> None:

@@ -31,13 +31,15 @@ class Sighting(NamedTuple):
 class Board:
     """Every write names the version that was seen, so of two contenders one gets `Conflict`."""
 
-    def __init__(self, client: Client, watches: Watches, election: str, duration: int) -> None:
+    def __init__(
+        self, client: Client, watches: Watches, instance: str, election: str, duration: int
+    ) -> None:
         self.leases: dict[str, Sighting] = {}
         self.changed = anyio.Event()
         self._client = client
         self._duration = duration
         self._namespace = client.credentials.namespace
-        self._labels = {marks.ELECTION: shorten(election)}
+        self._labels = {marks.INSTANCE: instance, marks.ELECTION: shorten(election)}
         self._selector = f"{marks.ELECTION}={shorten(election)}"
         self._store = watches.store(Source(kinds.Lease, self._selector), self._namespace)
         self._store.subscribers.append(self._sight)

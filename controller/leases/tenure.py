@@ -108,13 +108,18 @@ class Tenure:
         if spare < 0:
             await self._give_up(sorted(self.terms)[spare:])
         with anyio.fail_after(self._duration * VALID_FOR):
-            free = [s for s in range(layout.shards) if s not in self.terms and self._is_free(s)]
-            if spare > 0 and free and not self._other_layout_rules():
-                await self._take(random.sample(free, min(spare, len(free))), terms)
+            if spare > 0 and self._vacancies():
+                await self._board.refresh()  # Perhaps it is we who were away.
+                if vacant := self._vacancies():
+                    await self._take(random.sample(vacant, min(spare, len(vacant))), terms)
             for name in list(leases) if self.terms else ():
                 leftover = layout.is_membership(name) or layout.is_foreign(name)
                 if leftover and name in leases and not leases[name].is_held:
                     await self._board.remove(name)
+
+    def _vacancies(self) -> list[int]:
+        shards = () if self._other_layout_rules() else range(self.layout.shards)
+        return [shard for shard in shards if shard not in self.terms and self._is_free(shard)]
 
     def _is_ours(self, name: str) -> bool:
         seen = self._board.leases.get(name)

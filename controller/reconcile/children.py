@@ -31,6 +31,7 @@ class Children:
         self.writes = 0
         # Set when a name was found taken before: looking costs less than a refused write.
         self.look_before_creating = False
+        self.retained: set[str] = set()  # UIDs.
         self._api = api
         self._cause = (owner.wiring, owner.key)
         self._declared: dict[tuple[Store, Key], Manifest] = {}
@@ -80,6 +81,7 @@ class Children:
             if (store, entry.key) not in self._declared
             and entry.our_fields  # A copy of a child has our marks, but we did not make it.
             and _may_delete(live := store.object(entry), only_unreferenced)
+            and live.uid not in self.retained
         ]
         unwanted.sort(key=lambda item: -wave_of(item[0]))
         errors: list[LeadlineError] = []

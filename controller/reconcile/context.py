@@ -71,6 +71,10 @@ class Context(Reader):
             self._redactor.note(live)
         return applied
 
+    async def retain(self, *children: Object) -> None:
+        """Spare these children from pruning in this pass, as when their manifest cannot be made."""
+        self._children.retained.update(child.uid for child in children)
+
     async def prune(self, *, shared: bool = False) -> None:
         """Delete now the children that this pass has not applied.
 

@@ -119,6 +119,8 @@ class _Pass:
         self.redactor.note({**self.stored, "kind": controller.stored_kind.name})
         if "deletionTimestamp" in metadata:
             if controller.cleanup and controller.finalizer in metadata.get("finalizers", ()):
+                if "orphan" in metadata["finalizers"]:
+                    raise Superseded("the garbage collector has yet to release the children")
                 self.entity = controller.decode(entry.decode())
                 await call(controller.cleanup, self.entity, self.ctx)
                 await self.primary.set_finalizer(False)

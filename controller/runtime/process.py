@@ -11,10 +11,10 @@ import anyio
 import structlog
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
 
-from controller.errors import LeadlineError
+from controller.errors import LeadlineError, UsageError
 from controller.kube import kinds
 from controller.kube.client import Client, connect
-from controller.kube.errors import Conflict
+from controller.kube.errors import ApiError, Conflict, Invalid
 from controller.manifests.crds import crds_for
 from controller.runtime.manager import Manager
 from controller.sdk.operator import Operator, Shared
@@ -39,6 +39,8 @@ async def run(operators: Sequence[Operator], settings: Settings) -> int:
             await stack.enter_async_context(serve(listener, registry, probes))
         client = await stack.enter_async_context(connect())
         await _greet(client)
+        if settings.namespace_selector:
+            await _check_selector(client, settings.namespace_selector)
         if settings.create_crds:
             for crd in crds_for(operators):
                 with suppress(Conflict):
@@ -55,7 +57,7 @@ async def run(operators: Sequence[Operator], settings: Settings) -> int:
                 log.info("stopping", signal=(await anext(signals)).name)
                 await manager.drain()
                 tasks.cancel_scope.cancel()
-        except* Exception as died:
+        except* BaseException as died:
             probes.dead = "a task has died"
             _report(died)
     if not probes.dead:
@@ -70,6 +72,16 @@ async def _greet(client: Client) -> None:
         log.info("connected", server=server, kubernetes=version["gitVersion"])
         return
     raise LeadlineError(f"cannot reach the API server at {server}: no answer in time")
+
+
+async def _check_selector(client: Client, selector: str) -> None:
+    """The server knows its grammar best. Any other trouble is the watch's to report."""
+    query = {"labelSelector": selector, "limit": "1"}
+    try:
+        await client.request("GET", kinds.Namespace.path(), query=query)
+    except ApiError as error:
+        if isinstance(error, Invalid):
+            raise UsageError(f"--namespace-selector {selector!r}: {error}") from None
 
 
 def _report(error: BaseException) -> None:

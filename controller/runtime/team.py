@@ -118,5 +118,7 @@ def _tenure_for(operator: Operator, commons: Commons) -> Tenure | None:
         return None
     divisible = any(controller.stored_kind.namespaced for controller in operator.controllers)
     layout = Layout(f"{settings.instance}.{operator.name}", settings.shards if divisible else 1)
-    board = Board(commons.client, commons.watches, layout.election, settings.lease_duration)
+    board = Board(
+        commons.client, commons.watches, settings.instance, layout.election, settings.lease_duration
+    )
     return Tenure(board, layout, settings.lease_duration)

@@ -83,11 +83,17 @@ class Watcher:
                 try:
                     await self._follow()
                 except (ApiError, Unreachable) as error:
-                    self._recover_from(error)
-                    retry_after = error.retry_after if isinstance(error, ApiError) else 0
-                    await anyio.sleep(max(RECONNECT.delay(self._failures), min(retry_after, 60)))
-                    self._failures += 1
-                    self._restarts[self.store.kind.resource] += 1
+                    await self._back_off(error)
+                except (KeyError, TypeError, ValueError) as error:
+                    self._to_list.add(self.namespace)
+                    await self._back_off(ApiError(0, f"the reply is not an object: {error!r}"))
+
+    async def _back_off(self, error: ApiError | Unreachable) -> None:
+        self._recover_from(error)
+        retry_after = error.retry_after if isinstance(error, ApiError) else 0
+        await anyio.sleep(max(RECONNECT.delay(self._failures), min(retry_after, 60)))
+        self._failures += 1
+        self._restarts[self.store.kind.resource] += 1
 
     async def _follow(self) -> None:
         kind = await self._discovery.resolve(self.store.kind)

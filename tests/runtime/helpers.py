@@ -33,3 +33,12 @@ async def settle(cluster, operator, namespace, name="t"):
     await cluster.wait_ready(Toy, name, namespace)
     await eventually(lambda: cluster.list(kinds.Event, namespace, fields="reason=Synced"))
     await passes(operator, await passes(operator) + 3)
+
+
+def a_widget(name, **spec):
+    return {
+        "apiVersion": "bench.example.com/v1",
+        "kind": "Widget",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
