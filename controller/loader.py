@@ -35,10 +35,13 @@ def load_operators(app: str | None, settings: Settings) -> list[Operator]:
 
 def _import(location: str) -> ModuleType:
     path = Path(location)
+    if location in sys.stdlib_module_names and Path(f"{location}.py").is_file():
+        path = Path(f"{location}.py")  # `import site` would give Python's own.
     is_file = path.suffix == ".py" or len(path.parts) > 1
     if is_file and not path.is_file():
         raise UsageError(f"{location}: there is no such file")
-    sys.path.append(str(path.parent.resolve() if is_file else Path.cwd()))
+    if (folder := str(path.parent.resolve() if is_file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)  # Last, so that its files shadow no module that we need.
     try:
         return _import_file(path) if is_file else importlib.import_module(location)
     except Exception as error:
@@ -66,6 +69,8 @@ def _explain(error: Exception) -> str:
     text = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
     if frames:
         text += f" ({frames[-1].filename}, line {frames[-1].lineno})"
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ImportError) and error.name == "controller":
+        text += f". The SDK has {', '.join(importlib.import_module('controller').__all__)}"
+    elif isinstance(error, ModuleNotFoundError):
         text += f". Check the name, or install it: {sys.executable} -m pip install <package>"
     return text

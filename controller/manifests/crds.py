@@ -21,13 +21,14 @@ def crds_for(operators: Iterable[Operator]) -> list[Manifest]:
 def crd_for(resource: type[Resource]) -> Manifest:
     kind, definition = resource.KIND, resource.DEFINITION
     ready = f'.status.{definition.conditions_field}[?(@.type=="Ready")]'
-    columns = [
-        *definition.columns,
+    standard = [
         Column("Ready", f"{ready}.status"),
         Column("Reason", f"{ready}.reason"),
         Column("Message", f"{ready}.message", wide=True),
         Column("Age", ".metadata.creationTimestamp", "date"),
     ]
+    taken = {column.name.lower() for column in definition.columns}
+    columns = [*definition.columns, *(c for c in standard if c.name.lower() not in taken)]
     version = {
         "subresources": {"status": {}},
         "additionalPrinterColumns": [

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import anyio
 from anyio import from_thread
@@ -13,6 +13,7 @@ from controller.reconcile.context import Context
 
 P = ParamSpec("P")
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class BlockingContext:
@@ -22,15 +23,16 @@ class BlockingContext:
         self.log = ctx.log
         self.use = ctx.use
         self.apply = _awaited(ctx.apply)
+        self.retain = _awaited(ctx.retain)
         self.prune = _awaited(ctx.prune)
         self.fetch: Callable[..., Any] = _awaited(ctx.fetch)
         self.fetch_all = _awaited(ctx.fetch_all)
         self.patch = _awaited(ctx.patch)
         self.serves = _awaited(ctx.serves)
         self.on_openshift = _awaited(ctx.on_openshift)
-        self.get: Callable[..., Any] = _on_loop(ctx.get)
-        self.list: Callable[..., Any] = _on_loop(ctx.list)
-        self.find: Callable[..., Any] = _on_loop(ctx.find)
+        self.get = _on_loop(ctx.get)
+        self.list = _on_loop(ctx.list)
+        self.find = _on_loop(ctx.find)
         self.children = _on_loop(ctx.children)
         self.event = _on_loop(ctx.event)
         self.requeue_after = _on_loop(ctx.requeue_after)
@@ -44,8 +46,8 @@ def _awaited(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     return call
 
 
-def _on_loop(method: Callable[P, T]) -> Callable[P, T]:
-    return lambda *args, **kwargs: from_thread.run_sync(partial(method, *args, **kwargs))
+def _on_loop(method: F) -> F:
+    return cast(F, lambda *args, **kwargs: from_thread.run_sync(partial(method, *args, **kwargs)))
 
 
 async def call(function: Callable[..., Any], *arguments: Any) -> None:

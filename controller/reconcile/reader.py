@@ -32,6 +32,10 @@ class InvalidEntity(NamedTuple):
     name: str
     error: str
 
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.name)
+
 
 class Entities(list[T], Generic[T]):
     """A list of entities that also says what it lacks. Neither kind of gap means deleted."""
@@ -99,6 +103,8 @@ class Reader:
     def get(self, kind: Kind, name: str, *, namespace: str = "") -> Object | None: ...
     def get(self, kind: Subject, name: str, *, namespace: str = "") -> Any:
         key = Key(self._namespace_for(kind, namespace), name)
+        if kind_of(kind).namespaced and not key.namespace:
+            raise UsageError(f"pass namespace=... to say which {kind_of(kind).name} is meant")
         for store in self._stores(kind, key.namespace):
             if entry := store.get(key):
                 return self._entity(kind, store.object(entry))
@@ -112,6 +118,8 @@ class Reader:
     ) -> Entities[Object]: ...
     def find(self, index: Index[Any], value: str, *, namespace: str = "") -> Entities[Any]:
         """The objects for which the index's function returned `value`."""
+        if index not in self._catalog.indexes:
+            raise UsageError("an index can be used only by the controller that declares it")
         namespace = self._namespace_for(index.kind, namespace)
 
         def matches(store: cache.Store) -> Iterable[Entry]:

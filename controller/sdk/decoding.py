@@ -7,13 +7,15 @@ import msgspec
 from msgspec import inspect as types
 
 from controller.errors import UsageError
-from controller.kube.objects import Manifest
+from controller.kube.objects import Manifest, without_nulls
 from controller.sdk.outcomes import Stalled
 from controller.sdk.resource import Resource
 
 R = TypeVar("R", bound=Resource)
 
 CONFIG_KEY = "config"
+# Identity comes from the metadata alone, so a body that repeats it is not believed.
+_IDENTITY = ("spec.name", "spec.namespace")
 
 
 class Unreadable(Stalled):
@@ -46,14 +48,14 @@ def decode_config_map(resource: type[R], config_map: Manifest) -> R:
     if len(documents) > 1:
         raise Unreadable(f"data.{CONFIG_KEY} holds {len(documents)} YAML documents instead of one")
     manifest = {"metadata": config_map["metadata"], "spec": documents[0] if documents else {}}
-    entity = decode_resource(resource, manifest)
-    # Identity comes from the metadata alone, so a body that repeats it is not believed.
-    if unknown := [f for f in unknown_fields(resource, manifest) if f not in _IDENTITY]:
-        raise Unreadable(f"Unknown field `{unknown[0]}`")
-    return entity
-
-
-_IDENTITY = ("spec.name", "spec.namespace")
+    try:
+        if unknown := [f for f in unknown_fields(resource, manifest) if f not in _IDENTITY]:
+            raise Unreadable(f"Unknown field `{unknown[0]}`")
+        # A key without a value means the default, as it does in a custom resource.
+        return decode_resource(resource, without_nulls(manifest))
+    except Unreadable as error:
+        problem = str(error).removesuffix(" - at `spec`").replace("`spec.", "`")
+        raise Unreadable(f"data.{CONFIG_KEY}: {problem}") from None
 
 
 def unknown_fields(resource: type[Resource], manifest: Manifest) -> list[str]:

@@ -1,6 +1,7 @@
 """An operator: the controllers, webhooks and shared values that ship together."""
 
-from collections.abc import AsyncIterator, Callable
+import inspect
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, Unpack, overload
@@ -13,6 +14,7 @@ from controller.sdk.admission import Admission
 from controller.sdk.controller import Controller, ControllerOptions
 from controller.sdk.resource import Resource, kind_of
 from controller.sdk.schema import schema_for
+from controller.sdk.select import Select, selector_for
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -43,9 +45,9 @@ class Operator:
         self, kind: Kind | type[Resource], **options: Unpack[ControllerOptions]
     ) -> Controller[Any]:
         """Reconcile a custom resource, or a kind that somebody else defines."""
-        if unknown := sorted(options.keys() - ControllerOptions.__optional_keys__):
-            known = ", ".join(ControllerOptions.__annotations__)
-            raise UsageError(f"a controller has no option {unknown[0]!r}; it has {known}")
+        if not _is_kind(kind):
+            raise UsageError(f"a controller takes a Resource class or a Kind, not {kind!r}")
+        _check_options(options)
         name = _checked(options.setdefault("name", kind_of(kind).name.lower()), "a controller")
         if any(other.name == name for other in self.controllers):
             raise UsageError(f"two controllers are called {name!r}; pass name=... to one")
@@ -56,14 +58,38 @@ class Operator:
             raise UsageError(f"{name!r}: only a namespaced Resource can be stored in ConfigMaps")
         if controller.child_namespace and kind_of(kind).namespaced:
             raise UsageError(f"{name!r}: a namespaced resource's children stay in its namespace")
+        selector_for(controller.stored_labels)
         self.controllers.append(controller)
         return controller
 
     def lifespan(self, function: Callable[[], AsyncIterator[T]]) -> Shared[T]:
         """Run an async generator up to its `yield` at start, and the rest after the last pass."""
+        if not inspect.isasyncgenfunction(inspect.unwrap(function)):
+            raise UsageError("a lifespan function must be an `async def` with one `yield`")
         shared = Shared(asynccontextmanager(function))
         self.lifespans.append(shared)
         return shared
+
+
+def _is_kind(value: object) -> bool:
+    return isinstance(value, Kind) or (isinstance(value, type) and hasattr(value, "KIND"))
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    """What a type checker would say, for those who run none."""
+    if unknown := sorted(options.keys() - ControllerOptions.__optional_keys__):
+        known = ", ".join(ControllerOptions.__annotations__)
+        raise UsageError(f"a controller has no option {unknown[0]!r}; it has {known}")
+    for option in ("owns", "reads", "fetches", "patches"):
+        listed = options.get(option, ())
+        if not isinstance(listed, list | tuple) or not all(
+            _is_kind(item) or (option == "reads" and isinstance(item, Select)) for item in listed
+        ):
+            raise UsageError(f"`{option}` takes a list of kinds, such as [kinds.Deployment]")
+    if options.get("source", "crd") not in ("crd", "configmap"):
+        raise UsageError(f"`source` is 'crd' or 'configmap', not {options['source']!r}")
+    if options.get("timeout", 1) <= 0 or options.get("workers", 0) < 0:
+        raise UsageError("`timeout` and `workers` must be above 0")
 
 
 def _checked(name: str, what: str) -> str:

@@ -1,8 +1,8 @@
 """Typed custom resources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, dataclass_transform
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, dataclass_transform, get_args
 
 import msgspec
 from msgspec import Meta, field
@@ -10,7 +10,9 @@ from msgspec import Meta, field
 from controller.errors import UsageError
 from controller.kube.kind import Kind
 from controller.kube.objects import Key
-from controller.names import is_dns_subdomain
+from controller.names import is_dns_label, is_dns_subdomain
+
+ColumnType = Literal["string", "integer", "number", "boolean", "date"]
 
 
 def rule(expression: str, message: str) -> Meta:
@@ -25,8 +27,14 @@ class Column:
 
     name: str
     path: str
-    type: Literal["string", "integer", "number", "boolean", "date"] = "string"
+    type: ColumnType = "string"
     wide: bool = False  # Shown only with `-o wide`.
+
+    def __post_init__(self) -> None:
+        if not self.path.startswith("."):
+            raise UsageError(f"column {self.name!r} needs a path such as '.spec.image'")
+        if self.type not in get_args(ColumnType):
+            raise UsageError(f"column {self.name!r} needs one of the types {get_args(ColumnType)}")
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ class _StructMeta(msgspec.StructMeta):
         cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
     ) -> Any:
         # msgspec does not pass kw_only on to subclasses, and fields should come in any order.
-        return super().__new__(cls, name, bases, body, kw_only=True, **options)
+        return super().__new__(cls, name, bases, body, **{"kw_only": True, **options})
 
 
 class Struct(msgspec.Struct, metaclass=_StructMeta, rename="camel"):
@@ -79,13 +87,31 @@ class _ResourceMeta(_StructMeta):
         **definition: Any,
     ) -> Any:
         if any(isinstance(base, cls) for base in bases):
+            group = group.removesuffix("/")
             if "." not in group or not is_dns_subdomain(group):
                 raise UsageError(
                     f'{name} needs a group with a dot: class {name}(Resource, group="example.com")'
                 )
-            body["KIND"] = Kind(f"{group}/{version}", kind or name, plural, namespaced)
-            body["DEFINITION"] = Definition(**definition)
+            body["KIND"] = Kind(f"{group}/{version}", kind or name, plural.lower(), namespaced)
+            body["DEFINITION"] = _definition_of(name, body["KIND"], definition)
         return super().__new__(cls, name, bases, body)
+
+
+def _definition_of(name: str, kind: Kind, options: dict[str, Any]) -> Definition:
+    defaults = {option.name: option.default for option in fields(Definition)}
+    for option, value in options.items():
+        if option not in defaults:
+            known = ", ".join(["group", "version", "kind", "plural", "namespaced", *defaults])
+            raise UsageError(f"{name} cannot take {option!r}; a Resource takes {known}")
+        if defaults[option] == () and not isinstance(value, list | tuple):
+            raise UsageError(f"{name}: {option} must be a list")
+    definition = Definition(**options)
+    names = (kind.name, *definition.short_names)
+    versions = (kind.version, *definition.also_served)
+    for word in (*map(str.lower, names), kind.plural, *versions, *definition.categories):
+        if not (is_dns_label(word) and word[0].isalpha()):
+            raise UsageError(f"{name}: {word!r} must be a letter, then letters, digits and '-'")
+    return definition
 
 
 class Resource(Struct, metaclass=_ResourceMeta):

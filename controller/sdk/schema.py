@@ -3,6 +3,7 @@
 import ast
 import inspect
 import itertools
+import re
 import textwrap
 from functools import cache
 from typing import Any
@@ -21,6 +22,8 @@ _TEXT_FORMATS = {
     types.DateType: "date",
     types.UUIDType: "uuid",
 }
+# Python's, but not Go's: lookaround, backreferences, atomic groups and \Z.
+_NOT_IN_RE2 = re.compile(r"(?<!\\)(\\\\)*(\(\?(<?[=!]|P=|>)|\\[1-9Z])")
 _CONDITIONS = {
     "type": "array",
     "x-kubernetes-list-type": "map",
@@ -104,7 +107,10 @@ class _Builder:
     def _build(self, info: types.Type, path: str) -> Manifest:
         match info:
             case types.Metadata():
-                return self.build(info.type, path) | (info.extra_json_schema or {})
+                extra = dict(info.extra_json_schema or {})
+                if examples := extra.pop("examples", None):
+                    extra["example"] = examples[0]
+                return self.build(info.type, path) | extra
             case types.AnyType():
                 return dict(_ANYTHING)
             case types.BoolType():
@@ -112,6 +118,8 @@ class _Builder:
             case types.IntType() | types.FloatType():
                 return _number(info)
             case types.StrType():
+                if found := _NOT_IN_RE2.search(info.pattern or ""):
+                    raise UsageError(f"{path}: a CRD's pattern is RE2, which has no {found[2]}")
                 return {
                     "type": "string",
                     "minLength": info.min_length,
@@ -160,12 +168,17 @@ class _Builder:
         self._enclosing.append(info.cls)
         docs = _field_docs(info.cls) if self._described else {}
         properties = {}
+        annotations = {field.name: field.type for field in msgspec.structs.fields(info.cls)}
         for field in info.fields:
             schema = properties[field.encode_name] = self.build(field.type, f"{path}.{field.name}")
             if field.name in docs:
                 schema["description"] = docs[field.name]
             if self._defaults and (default := _default(field)) is not None:
                 schema["default"] = default
+                try:
+                    msgspec.convert(default, annotations[field.name])
+                except msgspec.ValidationError as error:
+                    raise UsageError(f"{path}.{field.name}: wrong default: {error}") from None
         self._enclosing.pop()
         described = self._described and info.cls.__doc__
         return {
@@ -196,9 +209,9 @@ def _choice(values: list[Any], path: str) -> Manifest:
 
 def _default(field: types.Field) -> Any:
     if field.default_factory is not msgspec.NODEFAULT:
-        value = field.default_factory()
-        if isinstance(value, msgspec.Struct) and field.default_factory is type(value):
+        if isinstance(field.default_factory, msgspec.StructMeta):
             return {}  # The server then fills in that struct's own defaults.
+        value = field.default_factory()
     else:
         value = None if field.default is msgspec.NODEFAULT else field.default
     plain = without_nulls(msgspec.json.decode(msgspec.json.encode(value)))
@@ -212,7 +225,7 @@ def _field_docs(struct: type) -> dict[str, str]:
     for cls in reversed(struct.__mro__):
         try:
             definition = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
-        except (OSError, TypeError):
+        except (OSError, SyntaxError, TypeError):
             continue
         assert isinstance(definition, ast.ClassDef)
         for pair in itertools.pairwise(definition.body):

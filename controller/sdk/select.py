@@ -36,7 +36,8 @@ def as_select(readable: Readable) -> Select:
 
 def selector_for(labels: Labels) -> str:
     for key, value in labels.items():
-        if not is_label_key(key) or not is_label_value(value or ""):
+        is_text = isinstance(value, str | None)
+        if not (is_label_key(key) and is_text and is_label_value(value or "")):
             raise UsageError(f"{key!r}: {value!r} is not a valid label")
     return ",".join(k if v is None else f"{k}={v}" for k, v in sorted(labels.items()))
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from controller.testing.node import NodeStandIn
     from controller.testing.operator import OperatorProcess
     from controller.testing.processes import StartError, free_port
+    from controller.testing.recording import RecordedPass, Recording
     from controller.testing.relay import Relay
     from controller.testing.waiting import eventually
 
@@ -21,6 +22,8 @@ __all__ = [
     "KubectlError",
     "NodeStandIn",
     "OperatorProcess",
+    "RecordedPass",
+    "Recording",
     "Relay",
     "StartError",
     "eventually",
@@ -35,6 +38,8 @@ _MODULES = {
     "KubectlError": "control_plane",
     "NodeStandIn": "node",
     "OperatorProcess": "operator",
+    "RecordedPass": "recording",
+    "Recording": "recording",
     "Relay": "relay",
     "StartError": "processes",
     "eventually": "waiting",

@@ -13,54 +13,12 @@ from controller.yamlio import dump_all, load_documents
 
 CLEAN = "kind: Site\nspec:\n  image: café\n  notes: |\n    one\n    two\n"
 VALUE = {"kind": "Site", "spec": {"image": "café", "notes": "one\ntwo\n"}}
-SPELLINGS = [
-    "y",
-    "Y",
-    "n",
-    "N",
-    "yes",
-    "No",
-    "ON",
-    "off",
-    "yEs",
-    "true",
-    "True",
-    "~",
-    "null",
-    "NULL",
-    "=",
-    "12:30",
-    "1:2:3",
-    "190:20:30.15",
-    "2024-01-02",
-    "2024-01-02T03:04:05Z",
-    "1e3",
-    "1E-2",
-    "1.0",
-    "1.10",
-    ".5",
-    "5.",
-    "+1",
-    "-0",
-    "017",
-    "089",
-    "0o17",
-    "0x1F",
-    "0b11",
-    "1_000",
-    "_1",
-    "1.2.3",
-    "1e999",
-    "0x",
-    "500m",
-    "1Gi",
-    "0.0.0.0",
-    "+",
-    ".",
-    "1e",
-    "00",
-    "123456789012",
-]
+_SPELLINGS = """
+    y Y n N yes No ON off yEs true True ~ null NULL = 12:30 1:2:3 190:20:30.15 2024-01-02
+    2024-01-02T03:04:05Z 1e3 1E-2 1.0 1.10 .5 5. +1 -0 017 089 0o17 0x1F 0b11 1_000 _1 1.2.3
+    1e999 0x 500m 1Gi 0.0.0.0 + . 1e 00 123456789012
+"""
+SPELLINGS = _SPELLINGS.split()
 
 
 def read_by_kubectl(text):

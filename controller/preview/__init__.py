@@ -1,0 +1,1 @@
+"""Passes whose writes go nowhere: `leadline render`, `leadline diff` and unit tests."""
