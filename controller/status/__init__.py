@@ -1,0 +1,1 @@
+"""What `leadline status` shows: `survey` reads, `tree` links, `health` judges, `view` prints."""
