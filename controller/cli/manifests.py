@@ -23,7 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
     namespace = os.environ.get("POD_NAMESPACE", "default")
     parts = {
         "crds": lambda: crds_for(operators),
-        "rbac": lambda: roles_for(rules_for(operators, settings), settings),
+        "rbac": lambda: roles_for(rules_for(operators, settings, namespace), settings),
         "webhooks": lambda: webhooks_for(operators, settings, namespace),
     }
     chosen = [arguments.only] if arguments.only else parts

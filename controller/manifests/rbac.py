@@ -15,12 +15,15 @@ from controller.sdk.select import as_select
 from controller.settings import ALL_NAMESPACES, OWN_NAMESPACE, Settings
 
 
-def rules_for(operators: Sequence[Operator], settings: Settings) -> Rules:
+def rules_for(
+    operators: Sequence[Operator], settings: Settings, namespace: str = "default"
+) -> Rules:
+    """`namespace` is the operator's own, which the names of its webhook objects hold."""
     rules = Rules()
     for operator in operators:
         for controller in operator.controllers:
             _allow_controller(rules, controller)
-    allow_admission(rules, operators, settings)
+    allow_admission(rules, operators, settings, namespace)
     if settings.namespace_selector:
         rules.allow(kinds.Namespace, ("list", "watch"))
     if settings.leader_elect or settings.shards > 1:

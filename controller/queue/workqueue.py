@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import anyio
 
@@ -16,6 +17,12 @@ RETRIES_PER_SECOND = 10
 RETRY_BURST = 100
 
 
+class _Retry(NamedTuple):
+    backoff: Backoff
+    attempts: int
+    due: float
+
+
 class WorkQueue:
     """A `FairQueue` with time: delays, backoff and a rate limit. `run` delivers delayed keys."""
 
@@ -25,7 +32,7 @@ class WorkQueue:
         self.retries = 0
         self._clock = clock
         self._later = Schedule()
-        self._attempts: dict[Key, tuple[Backoff, int]] = {}
+        self._attempts: dict[Key, _Retry] = {}
         self._buckets: dict[str, TokenBucket] = {}
         self._idle_workers: deque[anyio.Event] = deque()
         self._rescheduled = anyio.Event()
@@ -44,14 +51,18 @@ class WorkQueue:
 
     def retry(self, key: Key, backoff: Backoff, at_least: float = 0) -> float:
         """Add the key after a delay that grows while the same backoff is asked for."""
-        previous, attempt = self._attempts.get(key, (backoff, 0))
-        attempt = attempt if previous == backoff else 0
-        self._attempts[key] = backoff, attempt + 1
-        bucket = self._buckets.setdefault(
-            key.namespace, TokenBucket(RETRIES_PER_SECOND, RETRY_BURST)
-        )
-        delay = max(backoff.delay(attempt), bucket.reserve(self._clock()), at_least)
-        self.retries += 1
+        now, last = self._clock(), self._attempts.get(key)
+        if last is None or last.backoff != backoff:
+            last = _Retry(backoff, 0, now)
+        # A pass that an event started early was no retry: it costs no token and no patience.
+        if last.due <= now:
+            bucket = self._buckets.setdefault(
+                key.namespace, TokenBucket(RETRIES_PER_SECOND, RETRY_BURST)
+            )
+            due = now + max(backoff.delay(last.attempts), bucket.reserve(now))
+            last = self._attempts[key] = _Retry(backoff, last.attempts + 1, due)
+            self.retries += 1
+        delay = max(last.due - now, at_least)
         self.add_after(key, delay)
         return delay
 

@@ -11,7 +11,7 @@ from controller.reconcile.blocking import BlockingContext
 from controller.reconcile.context import Context
 from controller.reconcile.outcome import Outcome, State
 from controller.reconcile.reader import Entities, Reader
-from controller.sdk.admission import Denied, Review
+from controller.sdk.admission import Denied, Derived, Review, User
 from controller.sdk.controller import Controller
 from controller.sdk.operator import Operator
 from controller.sdk.outcomes import Stalled, Wait
@@ -29,6 +29,7 @@ __all__ = [
     "Context",
     "Controller",
     "Denied",
+    "Derived",
     "Entities",
     "Key",
     "Kind",
@@ -45,6 +46,7 @@ __all__ = [
     "Stalled",
     "State",
     "Struct",
+    "User",
     "Wait",
     "field",
     "kinds",

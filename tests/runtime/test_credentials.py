@@ -9,6 +9,7 @@ import ssl
 import sys
 
 import anyio
+import psutil
 import pytest
 import yaml
 from aiohttp import web
@@ -114,9 +115,11 @@ async def test_a_plugin_is_run_again_before_its_token_expires(
 
 async def test_a_plugin_that_hangs_is_given_up_on(kubeconfig, monkeypatch):
     monkeypatch.setattr(credentials, "PLUGIN_TIMEOUT_SECONDS", 0.05)
+    before = set(psutil.Process().children())
     with pytest.raises(CredentialsError, match="its plugin did not answer"):
         async with connect(kubeconfig(plugin("import time; time.sleep(0.5)"))):
             pass
+    await eventually(lambda: not set(psutil.Process().children()) - before)
 
 
 async def test_rotated_certificates_are_picked_up(control_plane, kubeconfig, tmp_path, monkeypatch):

@@ -143,6 +143,13 @@ async def test_retries_are_limited_for_each_namespace_alone():
     assert max(delays[:RETRY_BURST]) <= 0.01
     assert delays[-1] == pytest.approx(50 / RETRIES_PER_SECOND)
     assert queue.retry(Key("b", "1"), backoff) <= 0.01
-    assert queue.retry(Key("b", "1"), backoff) >= 0.015
-    queue.forget(Key("b", "1"))
-    assert queue.retry(Key("b", "1"), backoff) <= 0.01
+
+
+async def test_backoff_grows_with_retries_but_not_with_early_passes():
+    now, key, backoff = 0.0, Key("a", "1"), Backoff(first=1, cap=100)
+    queue = WorkQueue(1, clock=lambda: now)
+    (first,) = {queue.retry(key, backoff) for _ in range(1000)}
+    now += first
+    assert 1.5 <= queue.retry(key, backoff) <= 2
+    queue.forget(key)
+    assert queue.retry(key, backoff) <= 1
