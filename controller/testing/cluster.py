@@ -15,6 +15,8 @@ from controller.kube.discovery import served_kinds
 from controller.kube.errors import NotFound
 from controller.kube.kind import Kind
 from controller.kube.objects import Manifest, Object
+from controller.reconcile.status import conditions_in
+from controller.sdk.resource import Definition
 from controller.testing import crds, rbac
 from controller.testing.control_plane import ControlPlane
 from controller.testing.waiting import TIMEOUT, eventually
@@ -137,7 +139,10 @@ class Cluster:
     ) -> Object:
         """Wait for the condition Ready=True at the object's current generation."""
         __tracebackhide__ = True
-        return await self.wait_for(kind, name, namespace, _is_ready, timeout=timeout)
+        field = getattr(kind, "DEFINITION", Definition()).conditions_field
+        return await self.wait_for(
+            kind, name, namespace, lambda found: _is_ready(found, field), timeout=timeout
+        )
 
     async def wait_gone(
         self, kind: KindLike, name: str, namespace: str = "", *, timeout: float = TIMEOUT
@@ -268,7 +273,8 @@ def _title(kind: KindLike, name: str, namespace: str) -> str:
     return f"{_kind(kind).name} {namespace}/{name}" if namespace else f"{_kind(kind).name} {name}"
 
 
-def _is_ready(found: Object) -> bool:
-    ready, generation = found.condition("Ready"), found["metadata"].get("generation")
+def _is_ready(found: Object, field: str) -> bool:
+    ready = conditions_in(found.status, field).get("Ready", {})
+    generation = found["metadata"].get("generation")
     observed = ready.get("observedGeneration", found.status.get("observedGeneration", generation))
     return ready.get("status") == "True" and observed == generation
