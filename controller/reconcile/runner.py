@@ -131,14 +131,16 @@ class Runner:
                 cancel_scope.cancel()
         await self.queue.wait_until(quiet)
 
-    def states(self) -> dict[str, Counter[State]]:
-        """How many resources each of our namespaces has in each state."""
-        counts = self.wiring.primary.counts()
-        states = {ns: Counter({State.READY: n}) for ns, n in counts.items() if self._holds(ns)}
-        troubles = {key: trouble[0] for key, trouble in self._reconciler.troubles.items()}
-        for key, state in (self._unready if self.controller.writes_status else troubles).items():
+    def states(self) -> dict[str, Counter[tuple[State, str]]]:
+        """How many resources each of our namespaces has in each state, for each reason."""
+        ready, counts = (State.READY, "Succeeded"), self.wiring.primary.counts()
+        states = {ns: Counter({ready: n}) for ns, n in counts.items() if self._holds(ns)}
+        # Reasons come from our passes: a status may be out of date, or written by somebody else.
+        unready = {key: (state, "NotObserved") for key, state in self._unready.items()}
+        unready |= {key: trouble[:2] for key, trouble in self._reconciler.troubles.items()}
+        for key, trouble in unready.items():
             if key.namespace in states and self.wiring.primary.get(key):
-                states[key.namespace].update({State.READY: -1, state: 1})
+                states[key.namespace].update({ready: -1, trouble: 1})
         return states
 
     def _may_run(self, namespace: str) -> bool:

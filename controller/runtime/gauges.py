@@ -1,7 +1,7 @@
 """The metrics that are read off the process's state when Prometheus asks."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import anyio
@@ -16,7 +16,7 @@ from controller.reconcile.outcome import State
 from controller.reconcile.runner import Runner
 from controller.runtime.team import Team
 from controller.settings import Settings
-from controller.telemetry.metrics import RESULTS
+from controller.telemetry.metrics import CLUSTER_SCOPE, RESULTS, bounded_labels, bounded_reasons
 from controller.version import __version__
 from controller.watch.watcher import WatchState
 from controller.watch.watches import Watches
@@ -39,6 +39,7 @@ _FAMILIES = {
     "leadline_queue_depth": ("gauge", "Keys that wait for a worker, by namespace."),
     "leadline_queue_wait_seconds": ("summary", "How long keys wait for a worker, by namespace."),
     "leadline_resources": ("gauge", "Resources, by namespace and state."),
+    "leadline_unready_resources": ("gauge", "Unready resources, by namespace, state and reason."),
     "leadline_watches": ("gauge", "Watches, by resource and state."),
     "leadline_watch_restarts": ("counter", "Watches reopened after a failure."),
     "leadline_cache_objects": ("gauge", "Cached objects."),
@@ -58,13 +59,13 @@ class Gauges(Collector):
         self._watches = watches
         self._runners = [runner for team in teams for runner in team.runners]
         self._tenures = [team.tenure for team in teams if team.tenure]
-        self._lags = [0.0]
+        self._lags = deque([0.0], LAG_WINDOW)
 
     async def measure_loop_lag(self) -> None:
         while True:
             due = time.monotonic() + LAG_PROBE_SECONDS
             await anyio.sleep(LAG_PROBE_SECONDS)
-            self._lags = [*self._lags[-LAG_WINDOW:], max(0.0, time.monotonic() - due)]
+            self._lags.append(max(0.0, time.monotonic() - due))
 
     def collect(self) -> Iterable[Metric]:
         families = {name: Metric(name, help, type) for name, (type, help) in _FAMILIES.items()}
@@ -88,7 +89,7 @@ class Gauges(Collector):
         }
         yield "operator_info", info, 1
         yield "leadline_event_loop_lag_seconds", {}, max(self._lags)
-        host = URL(self._client.credentials.server).authority
+        host = URL(self._client.credentials.server).with_user(None).authority
         for (method, code), count in self._client.answers.items():
             yield (
                 "rest_client_requests_total",
@@ -113,11 +114,13 @@ class Gauges(Collector):
             yield "leadline_watch_restarts_total", labels, self._watches.restarts[resource]
             for state in WatchState:
                 yield "leadline_watches", {**labels, "state": state}, states[resource, state]
-        for namespace, resource in {
+        forbidden = [
             (watcher.namespace or "*", watcher.store.kind.resource)
             for watcher in self._watches.watchers()
             if watcher.state == WatchState.FORBIDDEN
-        }:
+        ]
+        label_of = bounded_labels(sorted(namespace for namespace, _ in forbidden))
+        for namespace, resource in {(label_of[name], resource) for name, resource in forbidden}:
             labels = {"namespace": namespace, "resource": resource, "verb": "list,watch"}
             yield "leadline_namespace_forbidden", labels, 1
 
@@ -143,15 +146,25 @@ def _tenants(runner: Runner) -> Iterator[Row]:
     metrics, states = runner.metrics, runner.states()
     metrics.keep_only(states)
     resources, depths = Counter[tuple[str, State]](), Counter[str]()
+    unready = Counter[tuple[str, str, str]]()
     for namespace, counts in states.items():
         label = metrics.label_for(namespace)
-        for state, count in counts.items():
+        for (state, reason), count in counts.items():
             resources[label, state] += count
+            if state != State.READY:
+                unready[namespace, state, reason] = count
     for _, namespace, depth in runner.queue.ready.depths():
         if namespace in states:
             depths[metrics.label_for(namespace)] += depth
+
+    def labels_for(namespace: str) -> dict[str, str]:
+        return {"controller": runner.controller.name, "namespace": namespace or CLUSTER_SCOPE}
+
+    for (namespace, state_name, reason), count in bounded_reasons(unready).items():
+        labels = {**labels_for(namespace), "state": state_name, "reason": reason}
+        yield "leadline_unready_resources", labels, count
     for namespace, stats in metrics.tenants.items():
-        labels = {"controller": runner.controller.name, "namespace": namespace}
+        labels = labels_for(namespace)
         yield "leadline_queue_depth", labels, depths[namespace]
         yield "leadline_queue_wait_seconds_sum", labels, stats.waited
         yield "leadline_queue_wait_seconds_count", labels, stats.results.total()

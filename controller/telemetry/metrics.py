@@ -1,7 +1,8 @@
 """What passes count, under controller-runtime's names so that its dashboards work."""
 
 from collections import Counter as Tally
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
@@ -11,6 +12,11 @@ RESULTS = ("success", "error", "requeue", "requeue_after")
 # Namespaces past this many share one label, which no namespace can be called.
 MAX_LABELLED_NAMESPACES = 1000
 OTHER_NAMESPACES = "_other"
+# For cluster-scoped resources. Prometheus would drop an empty label, or put the operator's there.
+CLUSTER_SCOPE = "_cluster"
+MAX_REASONS = 5  # For each namespace and state.
+MAX_REASON_LENGTH = 64
+OTHER_REASONS = "_other"
 
 _RECONCILE_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _QUEUE_BUCKETS = tuple(float(f"1e{power}") for power in range(-8, 4))
@@ -70,7 +76,7 @@ class ControllerMetrics:
         self.tenants: dict[str, TenantStats] = {}
 
     def label_for(self, namespace: str) -> str:
-        """A namespace keeps the label that it first got, so its series never jump."""
+        """A namespace keeps a label of its own once it has one, so that series never jumps."""
         if namespace not in self.tenants:
             if len(self.tenants) - (OTHER_NAMESPACES in self.tenants) >= MAX_LABELLED_NAMESPACES:
                 namespace = OTHER_NAMESPACES
@@ -88,8 +94,30 @@ class ControllerMetrics:
         tenant.results[result] += 1
         tenant.waited += waited
 
-    def keep_only(self, namespaces: Container[str]) -> None:
+    def keep_only(self, namespaces: Collection[str]) -> None:
         kept = {name: stats for name, stats in self.tenants.items() if name in namespaces}
-        if OTHER_NAMESPACES in self.tenants and kept:
+        if OTHER_NAMESPACES in self.tenants and len(namespaces) > MAX_LABELLED_NAMESPACES:
             kept[OTHER_NAMESPACES] = self.tenants[OTHER_NAMESPACES]
         self.tenants = kept
+
+
+def bounded_labels(namespaces: Iterable[str]) -> dict[str, str]:
+    """For series that only troubled namespaces have. The first ones keep their names."""
+    return {
+        namespace: namespace if position < MAX_LABELLED_NAMESPACES else OTHER_NAMESPACES
+        for position, namespace in enumerate(dict.fromkeys(namespaces))
+    }
+
+
+def bounded_reasons(unready: Tally[tuple[str, str, str]]) -> Tally[tuple[str, str, str]]:
+    """Counts by namespace, state and reason, in which the stalled and the common keep theirs."""
+    stalled_first = sorted((state != "stalled", namespace) for namespace, state, _ in unready)
+    labels = bounded_labels(namespace for _, namespace in stalled_first)
+    groups: dict[tuple[str, str], Tally[str]] = defaultdict(Tally)
+    for (namespace, state, reason), count in sorted(unready.items()):
+        groups[labels[namespace], state][reason[:MAX_REASON_LENGTH]] += count
+    bounded = Tally[tuple[str, str, str]]()
+    for (label, state), reasons in groups.items():
+        for rank, (reason, count) in enumerate(reasons.most_common()):
+            bounded[label, state, reason if rank < MAX_REASONS else OTHER_REASONS] += count
+    return bounded
