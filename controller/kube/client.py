@@ -67,6 +67,8 @@ class Client:
         self._session = session
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
+        if not name:  # That path would be the list's.
+            return None
         try:
             found: Manifest = await self.request("GET", kind.path(namespace, name))
         except NotFound:

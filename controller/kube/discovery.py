@@ -16,6 +16,8 @@ log = structlog.get_logger()
 FIRST_POLL_SECONDS = 0.5
 MAX_POLL_SECONDS = 10
 
+_ALWAYS_SERVED = frozenset(BUILT_IN)
+
 
 async def served_kinds(client: Client, api_version: str) -> dict[str, Kind]:
     """The kinds of one group and version, by name."""
@@ -45,7 +47,7 @@ class Discovery:
 
     async def resolve(self, kind: Kind) -> Kind | None:
         """`kind` in a version that the cluster serves, or None. It is followed from now on."""
-        if kind in BUILT_IN:
+        if kind in _ALWAYS_SERVED:
             return kind
         if kind not in self._served:
             async with self._lock:

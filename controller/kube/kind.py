@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from controller.errors import UsageError
+
 
 @dataclass(frozen=True, slots=True)
 class Kind:
@@ -52,7 +54,7 @@ def api_path(api_version: str) -> str:
 def _segment(name: str) -> str:
     # The server decodes a path before it routes, so quoting would not contain these.
     if "/" in name or name in (".", ".."):
-        raise ValueError(f"{name!r} cannot be the name of a Kubernetes object")
+        raise UsageError(f"{name!r} cannot be the name of a Kubernetes object")
     return quote(name, safe=":")
 
 

@@ -1,6 +1,6 @@
 """Objects as plain JSON values."""
 
-from datetime import UTC, datetime
+import time
 from typing import Any, NamedTuple, TypeAlias
 
 Manifest: TypeAlias = dict[str, Any]
@@ -42,7 +42,7 @@ class Object(dict[str, Any]):
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def without_nulls(value: Any) -> Any:

@@ -24,6 +24,9 @@ class TokenBucket:
         self._window = burst / per_second
         self._full_at = float("-inf")
 
+    def is_full(self, now: float) -> bool:
+        return self._full_at <= now
+
     def reserve(self, now: float) -> float:
         self._full_at = max(self._full_at, now) + self._interval
         return max(0.0, self._full_at - self._window - now)

@@ -68,6 +68,9 @@ class WorkQueue:
 
     def forget(self, key: Key) -> None:
         self._attempts.pop(key, None)
+        bucket = self._buckets.get(key.namespace)
+        if bucket and bucket.is_full(self._clock()):  # Or it would outlive its namespace.
+            del self._buckets[key.namespace]
 
     async def get(self) -> Turn:
         while self._pauses or (turn := self.ready.take()) is None:

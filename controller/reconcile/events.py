@@ -12,7 +12,7 @@ import structlog
 from controller.errors import LeadlineError
 from controller.kube import kinds
 from controller.kube.client import MERGE, Client
-from controller.kube.errors import Conflict, NotFound
+from controller.kube.errors import Conflict, Forbidden, NotFound
 from controller.kube.objects import Key, Manifest, timestamp
 from controller.names import shorten
 from controller.queue.workqueue import WorkQueue
@@ -86,7 +86,9 @@ class EventRecorder:
                 try:
                     await self._write(key, event)
                 except LeadlineError as error:
-                    log.debug("cannot record an Event", **key._asdict(), error=str(error))
+                    lacks_right = isinstance(error, Forbidden) and not error.causes
+                    report = log.warning if lacks_right else log.debug
+                    report("cannot record an Event", namespace=key.namespace, error=str(error))
                 self._backlog[key.namespace] -= 1
                 if not self._backlog[key.namespace]:
                     del self._backlog[key.namespace]

@@ -1,5 +1,6 @@
 """Writes to the reconciled resource itself: its status and our finalizer."""
 
+from controller.errors import UsageError
 from controller.kube.errors import Conflict, NotFound
 from controller.kube.objects import Key, Manifest
 from controller.reconcile.api import Api
@@ -50,6 +51,12 @@ class Primary:
             try:
                 self.stored = await self._api.patch(store.kind, self._key, patch, subresource)
             except NotFound:
+                found = await self._api.get(store.kind, self._key) if subresource else None
+                if found and found["metadata"]["uid"] == self.stored["metadata"]["uid"]:
+                    raise UsageError(
+                        f"the CRD {store.kind.resource} has no status subresource: "
+                        "apply the one that `leadline manifests --only crds` prints"
+                    ) from None
                 raise Superseded("the resource is gone") from None
             if cached:
                 # If the cache had not seen the version that we patched, this is no mere echo.

@@ -18,5 +18,11 @@ def selected_namespaces(watches: Watches, selector: str) -> Scope:
         elif old and not new:
             scope.left(old.key.name)
 
+    def listed(_: str) -> None:
+        if not store.refusal(EVERYWHERE):
+            scope.become_known()
+
+    scope.known = False
     store.subscribers.append(follow)
+    store.on_listed.append(listed)
     return scope

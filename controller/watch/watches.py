@@ -69,12 +69,12 @@ class Watches:
         async with anyio.create_task_group() as self._tasks:
             for store in self.stores:
                 self._watchers[store] = {}
-                store.unlisted.clear()
                 # First, so that no other listener takes a namespace that just joined for listed.
                 store.scope.on_join.insert(0, partial(self._joined, store))
                 store.scope.on_leave.append(partial(self._left, store))
                 store.on_listed.append(lambda _: self._progress.set())
-                self._joined(store, None)
+                if store.scope.known:
+                    self._joined(store, None)
             self._progress.set()
             await anyio.sleep_forever()
 
@@ -83,6 +83,7 @@ class Watches:
         if listed is None and watchers:
             watchers[EVERYWHERE].include(namespace or EVERYWHERE)
             return
+        store.unlisted.discard(EVERYWHERE)
         for name in (EVERYWHERE,) if listed is None else listed:
             if name not in watchers and (listed is None or name in store.scope):
                 watchers[name] = Watcher(

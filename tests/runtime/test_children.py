@@ -300,7 +300,7 @@ async def test_orphaned_children_stay(cluster, namespace, toys):
         ),
         (config_map("c") | {"typo": 1}, "Refused", "typo"),
         (config_map("Not_A_Name"), "Refused", "Not_A_Name"),
-        (config_map("../secrets/s"), "ReconciliationFailed", "cannot be the name"),
+        (config_map("../secrets/s"), "OperatorMistake", "cannot be the name"),
     ],
 )
 async def test_a_bad_child_is_named_in_the_status(cluster, namespace, toys, child, reason, words):

@@ -157,3 +157,13 @@ async def test_deleting_a_namespace_raises_no_alarm(cluster, namespace, run_oper
     await cluster.delete(kinds.ConfigMap, "w0", namespace)
     await metric_is(operator, 0, "leadline_cache_objects")
     assert {line["level"] for line in operator.logs} == {"info"}
+
+
+async def test_nothing_is_listed_before_the_selected_namespaces_are_known(run_operator, relay):
+    with relay.answer(500, path="/api/v1/namespaces$"):
+        flags = ("--namespace-selector", "team=nobody")
+        operator = await run_operator(WIDGET, *flags, kubeconfig=relay.kubeconfig, wait=False)
+        await operator.wait_log(event="watch failed")
+        assert await operator.metric("leadline_watches", resource="configmaps") == 0
+        assert await operator.probe("/readyz") == 503
+    await operator.wait_ready()
