@@ -103,9 +103,10 @@ class Reader:
     def get(self, kind: Kind, name: str, *, namespace: str = "") -> Object | None: ...
     def get(self, kind: Subject, name: str, *, namespace: str = "") -> Any:
         key = Key(self._namespace_for(kind, namespace), name)
+        stores = self._stores(kind, key.namespace)
         if kind_of(kind).namespaced and not key.namespace:
             raise UsageError(f"pass namespace=... to say which {kind_of(kind).name} is meant")
-        for store in self._stores(kind, key.namespace):
+        for store in stores:
             if entry := store.get(key):
                 return self._entity(kind, store.object(entry))
         return None

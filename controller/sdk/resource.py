@@ -57,6 +57,8 @@ class _StructMeta(msgspec.StructMeta):
         return super().__new__(cls, name, bases, body, **{"kw_only": True, **options})
 
 
+# Again, or mypy would go by msgspec's own and insist on the order of fields.
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class Struct(msgspec.Struct, metaclass=_StructMeta, rename="camel"):
     """Part of a resource. Fields are snake_case in Python and camelCase in the cluster."""
 

@@ -63,7 +63,7 @@ def schema_for(resource: type[Resource], *, described: bool = True) -> Manifest:
         if spec.get("required"):
             schema["required"] = ["spec"]
         else:
-            spec["default"] = {}
+            spec["default"] = _defaults_in(spec)
     status: Manifest = {"type": "object"}
     if "status" in fields:
         status = _Builder(described, defaults=False).build(fields["status"].type, f"{name}.status")
@@ -173,7 +173,7 @@ class _Builder:
             schema = properties[field.encode_name] = self.build(field.type, f"{path}.{field.name}")
             if field.name in docs:
                 schema["description"] = docs[field.name]
-            if self._defaults and (default := _default(field)) is not None:
+            if self._defaults and (default := _default(field, schema)) is not None:
                 schema["default"] = default
                 try:
                     msgspec.convert(default, annotations[field.name])
@@ -207,10 +207,16 @@ def _choice(values: list[Any], path: str) -> Manifest:
     raise UsageError(f"{path}: the choices must be all strings or all integers")
 
 
-def _default(field: types.Field) -> Any:
+def _defaults_in(schema: Manifest) -> Manifest:
+    """`{}` would not do: the server tries rules on a default before it fills in the inner ones."""
+    properties = schema.get("properties", {})
+    return {name: inner["default"] for name, inner in properties.items() if "default" in inner}
+
+
+def _default(field: types.Field, schema: Manifest) -> Any:
     if field.default_factory is not msgspec.NODEFAULT:
         if isinstance(field.default_factory, msgspec.StructMeta):
-            return {}  # The server then fills in that struct's own defaults.
+            return _defaults_in(schema)
         value = field.default_factory()
     else:
         value = None if field.default is msgspec.NODEFAULT else field.default
