@@ -36,7 +36,7 @@ async def test_a_resource_from_start_to_end(
 ):
     home, user, audit = f"{namespace}-nginx", f"{namespace}-operator", control_plane.audit
     settings = Settings(namespaces=(namespace,), instance="leadline", yurtingress_namespace=home)
-    for role in roles_for(rules_for([build(settings)], settings), settings):
+    for role in roles_for(rules_for([build(settings)], settings, namespace), settings):
         own = namespace if role["kind"] == "Role" else ""
         await cluster.grant(user, role["rules"], role["metadata"].get("namespace", own))
     start = audit.mark()

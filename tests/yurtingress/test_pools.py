@@ -52,10 +52,6 @@ def versions(objects):
     return {key: found["metadata"]["resourceVersion"] for key, found in objects.items()}
 
 
-async def cut_backoff_short(cluster, name):
-    await cluster.patch(YurtIngress, name, "", {"metadata": {"labels": {"look": "again"}}})
-
-
 async def test_a_stock_install_is_left_alone(cluster, control_plane, operator):
     stock = [
         await cluster.create(thing(kinds.ClusterRole, "ingress-nginx")),
@@ -96,7 +92,6 @@ async def test_a_deployment_with_our_name_is_not_adopted_and_a_service_can_be_ha
     assert (await cluster.get(kinds.Deployment, CONTROLLER, HOME)).labels == labels
 
     await cluster.delete(kinds.Deployment, CONTROLLER, HOME)
-    await cut_backoff_short(cluster, "a")
     await reports(cluster, "a", "beijing")
     after = await cluster.get(kinds.Service, CONTROLLER, HOME)
     assert after.uid == before.uid
@@ -264,7 +259,6 @@ async def test_a_refused_service_shows_in_its_pool_while_the_others_go_on(cluste
     assert "exceeded quota" in unready(ingress)["hangzhou"]["message"]
     assert unready(ingress)["hangzhou"]["type"] == "Failure"
     await cluster.delete(kinds.ResourceQuota, "ports", HOME)
-    await cut_backoff_short(cluster, "a")
     await reports(cluster, "a", "hangzhou", "beijing")
 
 

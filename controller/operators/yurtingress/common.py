@@ -52,7 +52,8 @@ def role_and_binding(
 
 
 def namespace_named(name: str) -> Manifest:
-    return manifest(kinds.Namespace, name, LABELS)
+    """Without our labels, which a stock install that moves in would set to other values."""
+    return manifest(kinds.Namespace, name, {})
 
 
 def objects(namespace: str) -> list[Manifest]:
