@@ -16,11 +16,13 @@ from typing import (
     get_args,
 )
 
+import msgspec
+
 from controller.errors import UsageError
 from controller.kube.kind import Kind
 from controller.names import is_dns_label, shorten
 from controller.reconcile.reader import Catalog, Reader
-from controller.sdk.resource import Resource, Struct, kind_of
+from controller.sdk.resource import Resource, kind_of
 from controller.sdk.select import Readable
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class Denied(Exception):
     """Refuses the request under review. Whoever sent it reads the message."""
 
 
-class User(Struct, frozen=True):
+class User(msgspec.Struct, frozen=True):
     """Who sent a request."""
 
     username: str = ""
@@ -61,6 +63,7 @@ class Review(Reader, Generic[T]):
         self,
         catalog: Catalog,
         values: Mapping[Any, Any],
+        kind: Kind,
         operation: Operation,
         namespace: str,
         user: User,
@@ -69,6 +72,7 @@ class Review(Reader, Generic[T]):
     ) -> None:
         super().__init__(catalog, namespace)
         self._values = values
+        self.kind = kind
         self.operation = operation
         self.namespace = namespace
         """Empty for a cluster-scoped object."""

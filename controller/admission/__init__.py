@@ -1,0 +1,1 @@
+"""Serving admission webhooks: reviews, patches, certificates and registration."""
