@@ -39,10 +39,13 @@ class Inventory:
         self._children: dict[str, dict[str, tuple[Kind, Object]]] = defaultdict(dict)
         self._pods: dict[tuple[str, Key], list[Object]] = defaultdict(list)
         self._claims: dict[Key, Object] = {}
-        self._events: dict[str, list[Event]] = defaultdict(list)
+        self._events: dict[tuple[str, str], list[Event]] = defaultdict(list)  # Namespace, UID.
 
     def add_child(self, kind: Kind, child: Object) -> None:
-        self._children[child.annotations.get(marks.OWNED_BY, "")][child.uid] = kind, child
+        mark = child.annotations.get(marks.OWNED_BY, "")
+        # Anybody can write a mark, but children stay in their owner's namespace, if both have one.
+        if not child.namespace or mark.split("/")[2:3] in ([""], [child.namespace]):
+            self._children[mark][child.uid] = kind, child
 
     def add_pod(self, pod: Object) -> None:
         for owner in pod["metadata"].get("ownerReferences", ()):
@@ -58,7 +61,7 @@ class Inventory:
     def add_event(self, event: Object) -> None:
         about, series = event["involvedObject"], event.get("series") or {}
         times = series.get("lastObservedTime"), event.get("lastTimestamp"), event.get("eventTime")
-        self._events[about.get("uid", "")].append(
+        self._events[about.get("namespace", ""), about.get("uid", "")].append(
             Event(
                 time=next(filter(None, times), event["metadata"]["creationTimestamp"]),
                 type=event.get("type", ""),
@@ -78,14 +81,15 @@ class Inventory:
 
     def recent_events(self, resource: Object, tree: list[Node]) -> list[Event]:
         """Those of the resource and of whatever is unready beneath it, the latest last."""
-        uids = {resource.uid, *(node.found.uid for node in _unready(tree))}
-        events = (event for uid in sorted(uids) for event in self._events[uid])
+        subjects = (resource, *(node.found for node in _unready(tree)))
+        keys = dict.fromkeys((found.namespace, found.uid) for found in subjects)
+        events = (event for key in keys for event in self._events[key])
         return sorted(events, key=lambda event: event.time)[-MAX_EVENTS:]
 
     def _node(self, kind: Kind, found: Object) -> Node:
         pods = self._pods[kind.name, Key(found.namespace, found.name)]
         beneath = [self._node(kinds.Pod, pod) for pod in pods]
-        warnings = [event for event in self._events[found.uid] if event.type == "Warning"]
+        warnings = [e for e in self._events[found.namespace, found.uid] if e.type == "Warning"]
         # An Event outlives its trouble by an hour. An unready pod is trouble now.
         if any(_unready(beneath)):
             warnings.clear()

@@ -9,6 +9,7 @@ from controller.reconcile.outcome import State
 from controller.status.report import Child, Item, Report
 
 MAX_TABLE_MESSAGE = 400  # The view of one resource, and JSON, give all of it.
+MAX_CELL = 64  # So that one long reason cannot push every row's cause off the screen.
 MAX_NAMED_NAMESPACES = 5
 
 _STYLES = {
@@ -34,7 +35,7 @@ def table(report: Report, now: datetime, width: int | None, unready_only: bool) 
             _text(item.namespace or "-"),
             _text(f"{item.kind}/{item.name}"),
             _text(item.state, _STYLES[item.state]),
-            _text(item.reason, limit=64),
+            _text(item.reason, limit=MAX_CELL),
             _text(age(item.created, now)),
         ]
         for item in items
@@ -76,9 +77,9 @@ def details(item: Item, now: datetime) -> Iterator[Text]:
     rows = [
         [
             _text(f"{age(event.time, now)} ago"),
-            _text(event.type, "yellow" if event.type == "Warning" else "", limit=16),
+            _text(event.type, "yellow" if event.type == "Warning" else "", limit=MAX_CELL),
             _text(event.object),
-            _text(event.reason + (f" (x{event.count})" if event.count > 1 else "")),
+            _text(event.reason, limit=MAX_CELL) + (f" (x{event.count})" if event.count > 1 else ""),
         ]
         for event in events
     ]

@@ -1,5 +1,7 @@
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
+from controller.testing.processes import LOOPBACK
 from tests.observability.yard import GROUP
 
 ROOT = Path(__file__).parents[2]
@@ -50,3 +52,8 @@ def secret(name, **values):
 
 def reading(*resources):
     return [{"apiGroups": ["*"], "resources": list(resources), "verbs": ["get", "list"]}]
+
+
+def fetch(port, path):
+    with build_opener(ProxyHandler({})).open(f"http://{LOOPBACK}:{port}{path}") as response:
+        return response.read().decode()

@@ -12,6 +12,7 @@ from controller.status.report import Item, Report
 from controller.status.tree import Inventory, root_cause
 
 NOW = datetime(2030, 1, 3, tzinfo=UTC)
+OWNER = "operator/controller/a/owner"
 
 
 def made(kind, name, spec, status, **metadata):
@@ -51,7 +52,7 @@ def cause(pods, *, warnings=(), recovered=(), claim="Bound"):
     for name, status in pods.items():
         counts = dict.fromkeys(("replicas", "updatedReplicas", "availableReplicas"), 1)
         state = {"observedGeneration": 0, **(counts if name in recovered else {})}
-        owned = {marks.OWNED_BY: "owner"}
+        owned = {marks.OWNED_BY: OWNER}
         inventory.add_child(
             kinds.StatefulSet, made(kinds.StatefulSet, name, {}, state, annotations=owned)
         )
@@ -61,11 +62,11 @@ def cause(pods, *, warnings=(), recovered=(), claim="Bound"):
             inventory.add_pod(made(kinds.Pod, f"{name}-0", spec, status, ownerReferences=owners))
     for uid, reason in warnings:
         metadata = {"creationTimestamp": NOW.isoformat()}
-        about = {"uid": uid}
+        about = {"namespace": "a", "uid": uid}
         inventory.add_event(
             Object(metadata=metadata, involvedObject=about, type="Warning", reason=reason)
         )
-    found = root_cause(inventory.tree(["owner"]))
+    found = root_cause(inventory.tree([OWNER]))
     return found and f"{found.name} {found.reason} {found.message}".strip()
 
 
@@ -91,6 +92,13 @@ def cause(pods, *, warnings=(), recovered=(), claim="Bound"):
 )
 def test_the_deepest_hard_failure_is_blamed(pods, options, expected):
     assert cause(pods, **options).startswith(expected)
+
+
+def test_a_tenant_cannot_plant_a_cause_in_anothers_row():
+    inventory, victim = Inventory(), "operator/controller/b/owner"
+    planted = made(kinds.StatefulSet, "db", {}, {}, annotations={marks.OWNED_BY: victim})
+    inventory.add_child(kinds.StatefulSet, planted)
+    assert inventory.tree([victim]) == []
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
