@@ -55,8 +55,11 @@ class Board:
         for lease in await self._client.list(
             kinds.Lease, self._namespace, labelSelector=self._selector
         ):
-            before.pop(lease["metadata"]["name"], None)
-            self._store.put(entry_from(lease))
+            name, uid = lease["metadata"]["name"], lease["metadata"]["uid"]
+            known = before.pop(name, None)
+            # The watch can report a deletion while the list is on its way.
+            if not known or name in self.leases or known.decode()["metadata"]["uid"] != uid:
+                self._store.put(entry_from(lease))
         for vanished in before.values():
             self._store.observe(vanished, deleted=True)
 

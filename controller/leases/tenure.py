@@ -71,15 +71,23 @@ class Tenure:
                     while True:
                         await self._campaign_once(terms)
 
+    def withdraw(self) -> None:
+        """Take no further Lease, and keep those that we have."""
+        self._campaign.cancel()
+
     async def resign(self) -> None:
         """Hand everything back, so that no successor has to wait for a Lease to lapse."""
-        self._campaign.cancel()
+        self.withdraw()
         self._end(*self.terms)
-        ours = [n for n, seen in self._board.leases.items() if seen.holder == self._identity]
-        with anyio.move_on_after(self._duration * RENEW_AFTER):
-            async with anyio.create_task_group() as tasks:
-                for name in ours:
-                    tasks.start_soon(self._release, name)
+        with anyio.move_on_after(self._duration * RENEW_AFTER), suppress(ApiError, Unreachable):
+            await self._release_all()
+            await self._board.refresh()  # A write that we cancelled may have won a Lease.
+            await self._release_all()
+
+    async def _release_all(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            for name in filter(self._is_ours, self._board.leases):
+                tasks.start_soon(self._release, name)
 
     async def _campaign_once(self, terms: TaskGroup) -> None:
         board = self._board
@@ -111,15 +119,18 @@ class Tenure:
             if spare > 0 and self._vacancies():
                 await self._board.refresh()  # Perhaps it is we who were away.
                 if vacant := self._vacancies():
-                    await self._take(random.sample(vacant, min(spare, len(vacant))), terms)
+                    await self._take(vacant[:spare], terms)
             for name in list(leases) if self.terms else ():
                 leftover = layout.is_membership(name) or layout.is_foreign(name)
                 if leftover and name in leases and not leases[name].is_held:
                     await self._board.remove(name)
 
     def _vacancies(self) -> list[int]:
+        """First those that already name us, as nobody else can have them until they lapse."""
         shards = () if self._other_layout_rules() else range(self.layout.shards)
-        return [shard for shard in shards if shard not in self.terms and self._is_free(shard)]
+        vacant = [shard for shard in shards if shard not in self.terms and self._is_free(shard)]
+        random.shuffle(vacant)  # So that contenders try different ones.
+        return sorted(vacant, key=lambda shard: not self._is_ours(self.layout.lease(shard)))
 
     def _is_ours(self, name: str) -> bool:
         seen = self._board.leases.get(name)
