@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 import aiohttp
 import anyio
 import msgspec
+from aiohttp.connector import Connection
 from yarl import URL
 
 from controller.kube.credentials import Credentials
@@ -44,6 +45,15 @@ def encode_for_apply(manifest: Manifest) -> bytes:
     return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", body.decode()).encode()
 
 
+class _Pool(aiohttp.TCPConnector):
+    """Reuses the newest idle connection. Taken in turn, those of a burst would never time out."""
+
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
+        if idle := self._conns.get(req.connection_key):
+            idle.rotate()
+        return await super().connect(req, *args, **kwargs)
+
+
 @asynccontextmanager
 async def connect(
     kubeconfig: str | Path | None = None, context: str | None = None
@@ -52,7 +62,7 @@ async def connect(
     await credentials.load()
     async with aiohttp.ClientSession(
         # No limit: every watch keeps a connection, and none may make a write or a Lease wait.
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=30),
+        connector=_Pool(limit=0, keepalive_timeout=30),
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as session:
         yield Client(credentials, session)

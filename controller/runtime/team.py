@@ -77,6 +77,8 @@ class Team:
                 tasks.start_soon(self.tenure.run)
 
     async def stop(self) -> None:
+        if self.tenure:
+            self.tenure.withdraw()
         for runner in self.runners:
             runner.queue.pause()
         await self._drain(lambda namespace: True)

@@ -1,6 +1,7 @@
 """Keeps the Secrets that a pass has touched out of whatever it reports."""
 
 import base64
+import bisect
 from typing import Any
 
 from controller.kube.objects import Manifest
@@ -11,28 +12,40 @@ MIN_SECRET_LENGTH = 6
 
 
 class Redactor:
-    __slots__ = ("_spellings",)
+    __slots__ = ("_encoded", "_spellings")
 
     def __init__(self) -> None:
-        self._spellings: set[str] = set()
+        self._encoded: set[str] = set()
+        self._spellings: list[str] | None = None  # Shortest first.
 
     def note(self, manifest: Manifest) -> None:
-        if manifest.get("kind") != "Secret":
-            return
-        for encoded in (manifest.get("data") or {}).values():
-            value = base64.b64decode(encoded).strip()
-            if len(value) >= MIN_SECRET_LENGTH:
-                text = value.decode(errors="replace")
-                self._spellings |= {encoded, text, repr(text)[1:-1], repr(value)[2:-1]}
+        if manifest.get("kind") == "Secret":
+            self._encoded.update(map(str, (manifest.get("data") or {}).values()))
+            self._spellings = None
 
     def scrub(self, value: Any) -> Any:
-        if not self._spellings or value is None or isinstance(value, bool | int | float):
+        if not self._encoded or not value or isinstance(value, bool | int | float):
             return value
         if isinstance(value, dict):
             return {key: self.scrub(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.scrub(item) for item in value]
+        if self._spellings is None:
+            self._spellings = sorted({s for e in self._encoded for s in _spellings(e)}, key=len)
         text = value if isinstance(value, str) else repr(value)
-        for spelling in sorted(self._spellings, key=len, reverse=True):
+        for spelling in reversed(
+            self._spellings[: bisect.bisect(self._spellings, len(text), key=len)]
+        ):
             text = text.replace(spelling, REDACTED)
         return text
+
+
+def _spellings(encoded: str) -> set[str]:
+    try:
+        value = base64.b64decode(encoded).strip()
+    except ValueError:  # A step forgot to encode it. The server will say so.
+        value = encoded.encode()
+    if len(value) < MIN_SECRET_LENGTH:
+        return set()
+    text = value.decode(errors="replace")
+    return {encoded, text, repr(text)[1:-1], repr(value)[2:-1]}
