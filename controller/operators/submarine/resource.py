@@ -179,7 +179,7 @@ class NetworkPolicy(Struct):
 
 
 class Spec(Scheduling):
-    version: Version  # type: ignore[misc]
+    version: Version
     """The release of Apache Submarine, such as "0.8.0". It ends the images' tags."""
     server: Server = field(default_factory=Server)
     database: Database = field(default_factory=Database)

@@ -29,5 +29,6 @@ SQL
 }
 secure_as root "$MYSQL_ROOT_PASSWORD" ||
   secure_as submarine "$JDBC_PASSWORD" ||
+  secure_as mlflow "$MLFLOW_PASSWORD" ||
   secure_as submarine password
 """

@@ -191,10 +191,12 @@ async def _serves(submarine: Submarine, ctx: Context, part: str, *needed: Kind) 
 
 
 def _failure(workload: Object) -> str:
-    if workload.status.get("observedGeneration") != workload["metadata"].get("generation"):
-        return ""
+    current = workload.status.get("observedGeneration") == workload["metadata"].get("generation")
     for type, status in (("ReplicaFailure", "True"), ("Progressing", "False")):
-        if (condition := workload.condition(type)).get("status") == status:
+        condition = workload.condition(type)
+        # A Deployment that cannot create its ReplicaSet never reports the generation as observed.
+        applies = current or condition.get("reason") == "ReplicaSetCreateError"
+        if applies and condition.get("status") == status:
             return str(condition.get("message", type))
     return ""
 
