@@ -14,10 +14,12 @@ operators:
   submarine:
     # Run an ML workspace for each Submarine.
     enabled: true
-    # Host paths that Submarines may store data under. Any grants rights on PersistentVolumes.
+    # Host paths that Submarines may store data under. Any grants cluster-wide rights on
+    # PersistentVolumes, and the right to read Namespaces and Nodes.
     # schema: {items: {type: string, pattern: '^/[^,]*$'}}
     hostPaths: []
-    # NFS exports, as `SERVER:/PATH`, that they may store data under. Any grants the same rights.
+    # NFS exports, as `SERVER:/PATH`, that they may store data under. Any grants the same rights,
+    # except on Nodes.
     # schema: {items: {type: string, pattern: '^[^\s,]+:/[^,]*$'}}
     nfsExports: []
     # Domain under which each workspace is routed as `<namespace>.<domain>`.
@@ -206,7 +208,7 @@ topologySpreadConstraints: []
 # The pods' PriorityClass.
 priorityClassName: ""
 # Seconds that a pod gets to finish its reconciles and release its Leases.
-# schema: {minimum: 5}
+# schema: {minimum: 30}
 terminationGracePeriodSeconds: 30
 # Further labels of the pods.
 # schema: string-map

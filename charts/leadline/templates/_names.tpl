@@ -30,6 +30,11 @@
 {{- include "leadline.fullname" . }}-webhook
 {{- end -}}
 
+{{- /* Prometheus' `job` label, by which the alerts keep to this release. */ -}}
+{{- define "leadline.job" -}}
+{{- include "leadline.namespace" . }}/{{ include "leadline.fullname" . -}}
+{{- end -}}
+
 {{- define "leadline.image" -}}
 {{- with .Values.image -}}
 {{- if .digest -}}
@@ -51,6 +56,7 @@ app.kubernetes.io/component: operator
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+leadline.dev/instance: {{ include "leadline.fullname" . | quote }}
 leadline.dev/installed-in: {{ include "leadline.namespace" . | quote }}
 {{- end -}}
 

@@ -46,7 +46,8 @@ declares (see controller/install/profiles.py), with placeholders for the names t
   "leaderElection" .Values.leaderElection.enabled
   "shards" (gt (int .Values.shards) 1)
   "createCrds" .Values.crds.createAtStart
-  "volumes" (or $submarine.hostPaths $submarine.nfsExports | empty | not)
+  "hostPaths" (empty $submarine.hostPaths | not)
+  "nfsExports" (empty $submarine.nfsExports | not)
   "givenCertificates" (ne .Values.webhook.certificates "self")
   | toJson -}}
 {{- end -}}

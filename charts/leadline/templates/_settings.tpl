@@ -2,7 +2,6 @@
 {{- define "leadline.boundSettings" -}}
 {{- $submarine := .Values.operators.submarine -}}
 {{- $webhooks := include "leadline.hasWebhooks" . | empty | not -}}
-{{- $byService := and $webhooks (not .Values.webhook.url) -}}
 {{- $mounted := and $webhooks (ne .Values.webhook.certificates "self") -}}
 {{- dict
   "WATCH_NAMESPACE" (list "watchNamespaces" (include "leadline.scope" .))
@@ -16,7 +15,7 @@
   "LEADLINE_HEALTH_PORT" (list "health.port" .Values.health.port)
   "LEADLINE_WEBHOOK_PORT" (list "webhook.port" ($webhooks | ternary .Values.webhook.port ""))
   "LEADLINE_WEBHOOK_URL" (list "webhook.url" .Values.webhook.url)
-  "LEADLINE_WEBHOOK_SERVICE" (list "fullnameOverride" ($byService | ternary (include "leadline.webhookName" .) ""))
+  "LEADLINE_WEBHOOK_SERVICE" (list "fullnameOverride" ($webhooks | ternary (include "leadline.webhookName" .) ""))
   "LEADLINE_WEBHOOK_CERT_DIR" (list "webhook.certificates" ($mounted | ternary "/etc/leadline/tls" ""))
   "LEADLINE_SUBMARINE_HOST_PATH" (list "operators.submarine.hostPaths" (join "," $submarine.hostPaths))
   "LEADLINE_SUBMARINE_NFS_EXPORT" (list "operators.submarine.nfsExports" (join "," $submarine.nfsExports))

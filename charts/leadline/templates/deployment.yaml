@@ -77,12 +77,6 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 5
             timeoutSeconds: 5
-          {{- if $webhooks }}
-          {{- /* Keep answering until the Service has dropped this pod. */}}
-          lifecycle:
-            preStop:
-              sleep: {seconds: 3}
-          {{- end }}
           resources: {{- .Values.resources | default (dict "requests" (dict "cpu" "100m" "memory" "128Mi")) | toYaml | nindent 12 }}
           securityContext: {{- toYaml .Values.containerSecurityContext | nindent 12 }}
           volumeMounts:

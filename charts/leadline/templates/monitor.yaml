@@ -27,7 +27,12 @@ spec:
       path: /metrics
       {{- /* Otherwise the operator's namespace would replace the tenant's in each series. */}}
       honorLabels: true
-      {{- range $field := list "interval" "scrapeTimeout" "relabelings" "metricRelabelings" }}
+      relabelings:
+        - {action: replace, targetLabel: job, replacement: {{ include "leadline.job" . | quote }}}
+        {{- with .Values.monitoring.relabelings }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- range $field := list "interval" "scrapeTimeout" "metricRelabelings" }}
       {{- with get $.Values.monitoring $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}

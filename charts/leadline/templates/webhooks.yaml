@@ -10,14 +10,18 @@ spec:
     - {name: webhook, port: 443, targetPort: webhook}
 {{- end }}
 
-{{- /* Operators share a configuration if they give it the same kind and name. */}}
-{{- $configurations := dict }}
-{{- range include "leadline.operators" . | fromJson }}
-{{- range .webhooks }}
-{{- $key := printf "%s/%s" .kind .metadata.name }}
-{{- $_ := set . "webhooks" (concat (dig $key "webhooks" list $configurations) .webhooks) }}
-{{- $_ := set $configurations $key . }}
+{{- if eq $values.certificates "self" }}
+{{- /* The operator fills it. It is here so that the CA goes with the release. */}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- include "leadline.metadata" (list . "-webhook-ca") | nindent 2 }}
+type: Opaque
 {{- end }}
+
+{{- $configurations := list }}
+{{- range include "leadline.operators" . | fromJson }}
+{{- $configurations = concat $configurations .webhooks }}
 {{- end }}
 
 {{- $expressions := concat (include "leadline.scopeExpressions" . | fromJsonArray) ($values.namespaceSelector.matchExpressions | default list) }}
@@ -34,8 +38,9 @@ spec:
 {{- range $webhook := .webhooks }}
 {{- with $values.failurePolicy }}{{ $_ := set $webhook "failurePolicy" . }}{{ end }}
 {{- with $values.timeoutSeconds }}{{ $_ := set $webhook "timeoutSeconds" . }}{{ end }}
-{{- with concat (dig "namespaceSelector" "matchExpressions" list $webhook) $expressions }}
-{{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" .) }}
+{{- /* One that has a selector already guards a namespace of its own, in the scope or not. */}}
+{{- if and $expressions (not $webhook.namespaceSelector) }}
+{{- $_ := set $webhook "namespaceSelector" (dict "matchExpressions" $expressions) }}
 {{- end }}
 {{- with $values.url }}
 {{- $_ := set $webhook "clientConfig" (dict "url" (print (trimSuffix "/" .) $webhook.clientConfig.service.path)) }}
