@@ -18,6 +18,8 @@ from controller.sdk.admission import Denied, Review, Webhook
 from controller.sdk.decoding import Unreadable, decode_resource
 from controller.sdk.resource import kind_of
 from controller.settings import OWN_NAMESPACE
+from controller.telemetry.logs import LogContext, current_pass
+from controller.telemetry.redaction import Redactor
 from controller.watch.scope import Scope
 
 CACHE_POLL_SECONDS = 0.01
@@ -62,8 +64,17 @@ class Reviewer:
             return consent(request.uid, [], [])
         kind = kind_of(subject)
         raw = request.old_object if request.operation == "DELETE" else request.object
+        redactor = Redactor()
+        # Each request has a task of its own, so this lasts until the answer and no longer.
+        fields = {
+            "webhook": self.webhook.name,
+            "namespace": request.namespace,
+            "name": request.name,
+        }
+        current_pass.set(LogContext(fields, redactor))
         try:
             document = _document(raw)
+            redactor.note(document)
             stored = None if request.old_object == NULL else _document(request.old_object)
             if request.namespace == self._home and self._is_ours(kind, document, stored):
                 return consent(request.uid, [], [])
@@ -81,6 +92,7 @@ class Reviewer:
         review: Review[Any] = Review(
             self._catalog,
             self._values,
+            redactor,
             kind,
             request.operation,  # type: ignore[arg-type]
             namespace,
@@ -93,7 +105,7 @@ class Reviewer:
         try:
             await self.webhook.handler(entity, review)
         except Denied as reason:
-            return denial(request.uid, str(reason), warnings=review.warnings)
+            return denial(request.uid, redactor.scrub(str(reason)), warnings=review.warnings)
         # Decoding again is several times faster than a deep copy.
         patch = json_patch(_decode(raw), edits.document() if edits else entity) if mutating else []
         return consent(request.uid, patch, review.warnings)

@@ -105,10 +105,7 @@ async def _answer(request: web.BaseRequest, reviewer: Reviewer, metrics: Webhook
         metrics.panics.inc(is_bug)
         log.error(
             "a webhook failed",
-            webhook=webhook.name,
             kind=review.kind.kind,
-            namespace=review.namespace,
-            name=review.name,
             error="no answer in time" if timeout.expired() else str(error),
             exc_info=is_bug,
         )

@@ -24,6 +24,7 @@ from controller.names import is_dns_label, shorten
 from controller.reconcile.reader import Catalog, Reader
 from controller.sdk.resource import Resource, kind_of
 from controller.sdk.select import Readable
+from controller.telemetry.redaction import Redactor
 
 if TYPE_CHECKING:
     from controller.sdk.operator import Shared
@@ -63,6 +64,7 @@ class Review(Reader, Generic[T]):
         self,
         catalog: Catalog,
         values: Mapping[Any, Any],
+        redactor: Redactor,
         kind: Kind,
         operation: Operation,
         namespace: str,
@@ -70,7 +72,7 @@ class Review(Reader, Generic[T]):
         dry_run: bool,
         old: T | None,
     ) -> None:
-        super().__init__(catalog, namespace)
+        super().__init__(catalog, namespace, redactor)
         self._values = values
         self.kind = kind
         self.operation = operation

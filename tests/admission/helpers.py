@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import copy
 import json
@@ -130,7 +131,9 @@ class Bench:
             if manifest["kind"] in (kind.name for kind in each.webhook.kinds)
         )
         request = decode_request(json.dumps(review_of(manifest, **fields)).encode())
-        answer = json.loads(encode_response(await reviewer.review(request)))["response"]
+        answer = json.loads(encode_response(await asyncio.create_task(reviewer.review(request))))[
+            "response"
+        ]
         assert answer["uid"] == request.uid
         return Outcome(manifest, answer)
 

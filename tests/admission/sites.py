@@ -1,18 +1,15 @@
 """An operator with every sort of webhook."""
 
 import os
-from datetime import timedelta
 
 import anyio
 
 from controller import Denied, Operator, Resource, Struct, field, kinds
 
-if "TEST_CA_SECONDS" in os.environ:
+if "TEST_IN_A_HURRY" in os.environ:
     from controller.admission import keeper, service
 
-    keeper.AUTHORITY_LIFETIME = timedelta(seconds=int(os.environ["TEST_CA_SECONDS"]))
-    keeper.SERVING_LIFETIME = timedelta(seconds=5)
-    keeper.SWITCH_SECONDS, keeper.DROP_SECONDS, service.LINGER_SECONDS = 0.6, 2.5, 1.5
+    keeper.SWITCH_SECONDS, keeper.DROP_SECONDS, service.LINGER_SECONDS = 1, 3.5, 2
 
 
 class Port(Struct):
@@ -64,6 +61,11 @@ async def check(site, review):
     for other in review.list(Site):
         if other.name != site.name and site.spec.note == other.spec.note == "unique":
             raise Denied(f"{other.name} is unique already")
+
+
+@app.admission.validate(kinds.Secret, names=["token"])
+async def careless(secret, review):
+    raise ValueError(f"cannot parse {secret['data']}")
 
 
 @app.admission.validate(kinds.Pod, kinds.Deployment)

@@ -4,11 +4,15 @@ import contextlib
 import itertools
 import ssl
 import time
-from collections import defaultdict
+from datetime import timedelta
+from types import SimpleNamespace
 
 import anyio
 
 from controller import ApiError, Settings, kinds
+from controller.admission import keeper
+from controller.admission.authority import new_authority, time_left, to_pem, unexpired_in
+from controller.kube.client import APPLY
 from controller.manifests.rules import Rules
 from controller.manifests.webhooks import allow_admission, webhooks_for
 from controller.testing import eventually, free_port
@@ -67,12 +71,11 @@ async def test_the_ca_rotates_under_traffic_to_two_replicas_with_no_failure(
     url = f"https://127.0.0.1:{port}"
     kinds_ = f"{MUTATING.plural},{VALIDATING.plural}"
     request.addfinalizer(lambda: cluster.control_plane.kubectl("delete", kinds_, name))
-    # The CA is replaced after 6 s, and a serving certificate after 3.
-    env = {"POD_NAMESPACE": namespace, "LEADLINE_WEBHOOK_URL": url, "TEST_CA_SECONDS": "10"}
+    env = {"POD_NAMESPACE": namespace, "LEADLINE_WEBHOOK_URL": url, "TEST_IN_A_HURRY": "1"}
     replicas = [await run_operator(SITES, env=env, wait=False) for _ in range(2)]
     for replica in replicas:
         await replica.wait_ready()
-    signed, admitted = defaultdict(lambda: defaultdict(set)), []
+    signed, admitted = {}, []
 
     async def admit():
         while True:
@@ -87,10 +90,14 @@ async def test_the_ca_rotates_under_traffic_to_two_replicas_with_no_failure(
             bundle = await bundle_of(cluster, name)
             await anyio.sleep(0.05)
             certificate = await served_by(replica, bundle)
-            signed[replica][certificate["issuer"]].add(certificate["serialNumber"])
+            signed[replica] = certificate["issuer"][0][0][1]
 
-    def both_used(count):
-        return all(len(signed[replica]) >= count for replica in replicas)
+    async def both_use_a_ca_other_than(*known):
+        data = (await cluster.get(kinds.Secret, SECRET, namespace) or {})["data"]
+        [authority] = unexpired_in(base64.b64decode(data["ca.crt"]))
+        assert authority not in known
+        assert {f"CN={signed[each]}" for each in replicas} == {authority.subject.rfc4514_string()}
+        return authority
 
     async def bundle_has_shrunk():
         return (await bundle_of(cluster, name)).count("BEGIN") == 1
@@ -99,20 +106,31 @@ async def test_the_ca_rotates_under_traffic_to_two_replicas_with_no_failure(
         for replica in replicas:
             traffic.start_soon(admit)
             traffic.start_soon(shake_hands, replica)
-        await eventually(lambda: both_used(2), what="the CA to be renewed")
+        first = await eventually(both_use_a_ca_other_than)
+        aging = new_authority(keeper.AUTHORITY_LIFETIME / 3 + timedelta(seconds=3))
+        data = {"ca.crt": to_pem(aging.certificate), "ca.key": aging.key_pem}
+        await cluster.patch(kinds.Secret, SECRET, namespace, {"data": data})
+        renewed = await eventually(lambda: both_use_a_ca_other_than(first, aging.certificate))
+        assert to_pem(aging.certificate).decode() in await bundle_of(cluster, name)
         await cluster.delete(kinds.Secret, SECRET, namespace)
-        await eventually(lambda: both_used(3), what="the deleted CA to be replaced")
+        await eventually(lambda: both_use_a_ca_other_than(renewed))
         await eventually(bundle_has_shrunk)
         traffic.cancel_scope.cancel()
 
-    assert len(admitted) > 100
     assert set(admitted) == {"registry.example.com/nginx"}
-    first, second = (signed[replica] for replica in replicas)
-    assert list(first) == list(second)
     for replica in replicas:
-        assert sum(map(len, signed[replica].values())) > len(signed[replica]), "never renewed"
         assert await replica.metric("leadline_admission_decisions_total", decision="patched")
         assert [record for record in replica.logs if record["level"] == "error"] == []
+
+
+def test_the_serving_certificate_is_renewed_with_a_third_of_its_life_left(monkeypatch):
+    loaded, days = [], 0
+    monkeypatch.setattr(keeper, "time_left", lambda each: time_left(each) - timedelta(days=days))
+    signer = keeper.Signer(SimpleNamespace(load=lambda *pair: loaded.append(days)), ["localhost"])
+    signer.sign_with(new_authority(keeper.AUTHORITY_LIFETIME))
+    for days in (59, 61, 120, 122):  # noqa: B007
+        signer.renew_if_due()
+    assert loaded == [0, 61, 122]
 
 
 async def test_behind_a_service_only_the_bundle_is_kept_and_with_the_least_rights(
@@ -133,18 +151,16 @@ async def test_behind_a_service_only_the_bundle_is_kept_and_with_the_least_right
     operator = await run_operator(
         SITES,
         *("--webhook-service", "hooks", "--bind-address", "127.0.0.1"),
-        env=env | {"TEST_CA_SECONDS": "3600"},
+        env=env | {"TEST_IN_A_HURRY": "1"},
         kubeconfig=control_plane.kubeconfig_for(user),
     )
     assert await cluster.get(MUTATING, name) is None
 
     async def helm(configuration):
-        path, apply = VALIDATING.path(name=name), "application/apply-patch+yaml"
-        if configuration["kind"] == MUTATING.name:
-            path = MUTATING.path(name=name)
+        path = (MUTATING if configuration["kind"] == MUTATING.name else VALIDATING).path(name=name)
         query = {"fieldManager": "helm"}  # Not forced, so a conflict would fail.
         return await cluster.client.request(
-            "PATCH", path, configuration, query=query, content_type=apply
+            "PATCH", path, configuration, query=query, content_type=APPLY
         )
 
     mutating, validating = webhooks_for([sites.app], settings, namespace)
@@ -171,7 +187,7 @@ async def test_behind_a_service_only_the_bundle_is_kept_and_with_the_least_right
         await cluster.patch(kinds.Secret, SECRET, namespace, {"data": {"ca.key": "AAAA"}})
         await operator.wait_log(event="updated caBundle", kind=VALIDATING.name, authorities=2)
         assert (await cluster.get(VALIDATING, name))["webhooks"][0]["timeoutSeconds"] == 7
-        assert await operator.metric(EXPIRY, certificate="ca") > time.time() + 3000
+        assert await operator.metric(EXPIRY, certificate="ca") > time.time() + 1000 * 86400
     finally:
         for kind in (MUTATING, VALIDATING):
             await cluster.delete(kind, name)

@@ -105,6 +105,15 @@ async def test_a_failing_handler_is_logged_and_the_process_lives_on(operator, cl
     await cluster.create(site(), served)
 
 
+async def test_a_secret_under_review_stays_out_of_the_log(operator, cluster, served):
+    secret = {"apiVersion": "v1", "kind": "Secret", "data": {"key": "c3dvcmRmaXNo"}}
+    await cluster.create(secret | {"metadata": {"generateName": "other-"}}, served)
+    with pytest.raises(ApiError, match="webhook careless failed"):
+        await cluster.create(secret | {"metadata": {"name": "token"}}, served)
+    await operator.wait_log(event="a webhook failed", webhook="careless", name="token")
+    assert "c3dvcmRmaXNo" not in operator.output
+
+
 async def test_only_the_operators_own_pods_pass_while_it_is_down(operator, cluster, served):
     ours = {"leadline.dev/instance": "leadline"}
     await cluster.service_account(HOME, "default")

@@ -11,6 +11,7 @@ from controller.manifests.rbac import roles_for, rules_for
 from controller.operators.pod_admission import build
 from controller.operators.pod_admission.mutation import WORKLOADS
 from controller.testing import OperatorProcess, eventually
+from controller.testing.control_plane import INTERNAL_USER
 from tests.admission.helpers import MUTATING, VALIDATING, pod
 from tests.pod_admission.support import (
     ADDRESS,
@@ -44,7 +45,11 @@ def _process(control_plane, scheduler):
         webhook_url="https://127.0.0.1",
         yunikorn_namespace=HOME,
     )
-    defaults = config_map("yunikorn-defaults", **{ADDRESS: scheduler.address})
+    defaults = config_map(
+        "yunikorn-defaults",
+        systemUsers=f"^system:serviceaccount:kube-system:,^{INTERNAL_USER}$",
+        **{ADDRESS: scheduler.address},
+    )
     defaults["metadata"]["namespace"] = HOME
     items = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": HOME}}, defaults]
     for role in roles_for(rules_for([build(settings)], settings, "default"), settings):

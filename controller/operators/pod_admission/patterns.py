@@ -5,6 +5,7 @@ from typing import Any
 
 import re2
 
+_LONGEST_REMEMBERED = 256
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 
@@ -23,11 +24,14 @@ class Patterns:
                 reason = error.args[0].decode(errors="replace").partition(": ")[0]
                 self.errors.append(f"{item!r} is not an RE2 pattern ({reason})")
         # The same few namespaces, users and groups come again and again.
-        self.match = lru_cache(maxsize=4096)(self._match)
+        self._remembered = lru_cache(maxsize=4096)(self._search)
+
+    def match(self, name: str) -> bool:
+        return self._remembered(name) if len(name) <= _LONGEST_REMEMBERED else self._search(name)
 
     def admit(self, name: str) -> bool:
         """Like `match`, but an empty list means everything."""
         return not self.items or self.match(name)
 
-    def _match(self, name: str) -> bool:
+    def _search(self, name: str) -> bool:
         return any(pattern.search(name) for pattern in self._compiled)
