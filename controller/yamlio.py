@@ -31,6 +31,13 @@ _WORDS = {
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+# For what stands on or just above a line that the parser refuses.
+_FIXES = {
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    r"\xa0": "replace the no-break spaces with plain ones",
+    r"(?m)^```": "remove the Markdown fence",
+    r"(?m)^\s*//": "a comment starts with #",
+}
 _JSON_SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -84,10 +91,10 @@ def _yaml_documents(text: str, origin: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         assert error.problem_mark
         line, problem = error.problem_mark.line, str(error.problem)
-        if "\t" in "".join(text.split("\n")[line : line + 1]):
-            problem += "; indent with spaces, not tabs"
-        elif error.context_mark and error.context_mark.line != line:
+        if error.context_mark and error.context_mark.line != line:
             problem += f" {error.context} from line {error.context_mark.line + 1}"
+        nearby = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        problem += next((f"; {fix}" for sign, fix in _FIXES.items() if re.search(sign, nearby)), "")
     except yaml.reader.ReaderError as error:
         line, problem = text.encode().count(b"\n", 0, error.position), error.reason
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -86,5 +87,5 @@ def main(arguments: argparse.Namespace) -> int:
             children.append(masker.mask(without_metadata(write.applied, "ownerReferences")))
         elif write.after:
             note(f"{title_of(write.after)} would be patched")
-    print(dump_all(children), end="")
+    sys.stdout.buffer.write(dump_all(children).encode())
     return 0 if went_well else 1

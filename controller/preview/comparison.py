@@ -1,6 +1,7 @@
 """What passes would change in a cluster, as a unified diff."""
 
 import difflib
+import sys
 from collections import Counter
 
 from controller.errors import LeadlineError
@@ -41,8 +42,9 @@ async def compare(
     masker, counts = Masker(cluster.history), Counter[str]()
     for _, write in sorted(cluster.writes.items()):
         if text := _difference(write, masker):
-            print(text, end="")
+            sys.stdout.buffer.write(text.encode())
             counts["prune" if not write.after else "change" if write.before else "create"] += 1
+    sys.stdout.flush()
     if counts:
         note(", ".join(f"{counts[verb]} to {verb}" for verb in ("create", "change", "prune")))
     return int(bool(counts)) if went_well else 2

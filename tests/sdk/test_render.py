@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from controller import kinds
+from controller import Kind, kinds
 from controller.errors import UsageError
 from controller.preview.inputs import read_objects
 from controller.preview.rehearsal import Rehearsal
 from controller.yamlio import dump_all, load_documents
 from tests.sdk import vault, zoo
-from tests.sdk.support import ROOT, SITE, VAULT, ZOO, leadline, manifest, printed, sample
+from tests.sdk.support import ROOT, SITE, VAULT, WIDGET, ZOO, leadline, manifest, printed, sample
 from tests.sdk.vault import Vault
 
 
@@ -81,6 +81,31 @@ def test_other_objects_in_the_files_are_the_cluster_and_a_wait_is_no_failure():
         "leadline: Animal default/koala is waiting (NoMenu)",
         "leadline: Service default/cafe would be patched",
     ]
+
+
+def test_the_output_is_utf_8_in_any_locale():
+    widget = {**sample("widget"), "spec": {"message": "größer"}}
+    done = leadline("render", WIDGET, "-f-", given=[widget], PYTHONIOENCODING="ascii")
+    assert printed(done)[0]["data"]["message"] == "größer"
+
+
+def test_the_files_say_which_built_in_operator_is_meant_and_settings_apply():
+    pool = Kind("apps.openyurt.io/v1beta1", "NodePool")
+    given = [sample("submarine"), sample("yurtingress")]
+    given += [manifest(pool, name) for name in ("beijing", "hangzhou")]
+    flags = ("--submarine-ingress-domain", "ml.example.com", "--without", "traefik.io")
+    done = leadline("render", "-f-", *flags, given=given, PYTHONPROFILEIMPORTTIME="1")
+    children = printed(done)
+    assert {
+        "Deployment submarine-server",
+        "Ingress submarine-server-ingress",
+        "Deployment beijing-ingress-nginx-controller",
+    } <= set(names(children))
+    assert "host: default.ml.example.com" in done.stdout
+    assert "apiVersion: traefik.io/" not in done.stdout
+    secrets = [child for child in children if child["kind"] == "Secret"]
+    assert {value for secret in secrets for value in secret["data"].values()} == {"***"}
+    assert "aiohttp" not in done.stderr
 
 
 def test_a_file_can_be_a_list_a_folder_or_what_kubectl_prints(tmp_path):
