@@ -48,7 +48,7 @@ def documented_values() -> Iterator[Value]:
     text = (CHART / "values.yaml").read_text(encoding="utf-8")
     lines = text.splitlines()
 
-    def walk(node: yaml.MappingNode, defaults: Any, path: tuple[str, ...]) -> Iterator[Value]:
+    def walk(node: Any, defaults: Any, path: tuple[str, ...]) -> Iterator[Value]:
         for key, child in node.value:
             first = key.start_mark.line
             while lines[first - 1].lstrip().startswith("#"):

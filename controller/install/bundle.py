@@ -163,9 +163,8 @@ def _pod_for_olm(template: Manifest) -> Manifest:
     _unbind(template["metadata"])
     pod: Manifest = template["spec"]
     container = pod["containers"][0]
-    dropped = ("WATCH_NAMESPACE", "LEADLINE_WEBHOOK_SERVICE")
     container["env"] = [
-        variable for variable in container["env"] if variable["name"] not in dropped
+        variable for variable in container["env"] if variable["name"] != "WATCH_NAMESPACE"
     ]
     for variable in container["env"]:
         if variable["name"] == "LEADLINE_WEBHOOK_CERT_DIR":
@@ -190,6 +189,11 @@ def _owned(crd: Manifest) -> Manifest:
 
 
 def _webhook_definition(kind: str, webhook: Manifest, deployment: Object) -> Manifest:
+    if webhook.get("matchConditions") and webhook["failurePolicy"] == "Fail":
+        raise UsageError(
+            f"OLM drops the match conditions of {webhook['name']}, so an outage would block more "
+            "than it should, even the operator's own pods. Pass --set webhook.failurePolicy=Ignore"
+        )
     ports = deployment["spec"]["template"]["spec"]["containers"][0]["ports"]
     return {
         "generateName": webhook["name"],

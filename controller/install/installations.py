@@ -13,12 +13,13 @@ from controller.kube.client import Client
 from controller.kube.errors import Forbidden
 from controller.kube.kind import Kind
 from controller.kube.objects import Manifest, Object
+from controller.marks import INSTANCE
 
 # The chart sets both: the label on every object, the annotation on its pods and CRDs.
 INSTALLED_IN = "leadline.dev/installed-in"
 RECORD = "leadline.dev/installation"
 
-INSTANCE = "app.kubernetes.io/instance"
+RELEASE = "app.kubernetes.io/instance"
 OLM_TARGETS = "olm.targetNamespaces"
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -109,6 +110,7 @@ class _Record(msgspec.Struct):
 class Installation:
     release: str
     namespace: str
+    instance: str
     scope: Scope
     operators: Mapping[str, Duties]
     by_olm: bool = False
@@ -127,8 +129,9 @@ class Installation:
         if OLM_TARGETS in annotations:
             scope = olm_scope(annotations[OLM_TARGETS].split(","))
         return cls(
-            release=found.labels.get(INSTANCE, ""),
+            release=found.labels.get(RELEASE, ""),
             namespace=found.namespace or found.labels.get(INSTALLED_IN, ""),
+            instance=found.labels.get(INSTANCE, ""),
             scope=scope,
             operators=record.operators,
             by_olm=OLM_TARGETS in annotations,

@@ -27,7 +27,8 @@ FEATURES: dict[str, dict[str, Any]] = {
     "leaderElection": {"leader_elect": True},
     "shards": {"shards": 2},
     "createCrds": {"create_crds": True},
-    "volumes": {"submarine_host_path": ("/data",)},
+    "hostPaths": {"submarine_host_path": ("/data",)},
+    "nfsExports": {"submarine_nfs_export": ("server:/data",)},
     "givenCertificates": {"webhook_cert_dir": "/tls"},
 }
 
@@ -113,7 +114,7 @@ def _grants(declare: Callable[[Settings], Operator], plain: Settings) -> list[Ma
     for features in _COMBINATIONS:
         changes = {k: v for feature in features for k, v in FEATURES[feature].items()}
         settings = replace(plain, **changes)
-        rules = rules_for([declare(settings)], settings)
+        rules = rules_for([declare(settings)], settings, _STAND_INS["namespace"])
         pinned = {
             "$(namespace)" if namespace == OWN_NAMESPACE else namespace: rules_there
             for namespace, rules_there in rules.pinned.items()

@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import controller.marks as marks
 from controller.install import cluster, olm
 from controller.install.flags import Flags
 from controller.install.helm import Helm
 from controller.install.installations import (
     INSTALLED_IN,
-    INSTANCE,
+    RELEASE,
     Installation,
     Refused,
     Scope,
@@ -22,7 +23,6 @@ from controller.kube.client import MERGE, Client
 from controller.kube.errors import Conflict, Forbidden, NotFound
 from controller.kube.kind import Kind
 from controller.kube.objects import Manifest, Object
-from controller.marks import OPERATOR, OWNED_BY
 
 _CRD = kinds.CustomResourceDefinition
 
@@ -30,7 +30,7 @@ _CRD = kinds.CustomResourceDefinition
 CHART_KINDS = (
     kinds.MutatingWebhookConfiguration,
     kinds.ValidatingWebhookConfiguration,
-    *(kinds.Deployment, kinds.Service, kinds.ServiceAccount, kinds.ConfigMap),
+    *(kinds.Deployment, kinds.Service, kinds.ServiceAccount, kinds.ConfigMap, kinds.Secret),
     *(kinds.ClusterRoleBinding, kinds.ClusterRole, kinds.RoleBinding, kinds.Role),
     *(kinds.PodDisruptionBudget, kinds.NetworkPolicy),
     *(Kind("cert-manager.io/v1", name) for name in ("Certificate", "Issuer")),
@@ -63,8 +63,11 @@ class Removal:
         ]
         others = [found for found in everyone if found not in running]
         # After `helm uninstall`, only the CRDs still know what was served.
-        known = running[:1] or await self._recorded_in_crds(name, namespace)
+        recorded = [] if running else await self._recorded_in_crds(name)
+        known = running or [found for found in recorded if found.namespace == namespace]
         if not (in_helm or subscription or known):
+            for installation in recorded:  # A release that shared its CRDs leaves no record.
+                await self._release_finalizers(installation, others)
             elsewhere = f" There is {', '.join(map(str, others))}." if others else ""
             report(f"Nothing named {name!r} is installed in {namespace}.{elsewhere}")
             return
@@ -83,6 +86,7 @@ class Removal:
         await self._give_time(partial(self._pods_left, name, namespace))
         for installation in known:
             await self._release_finalizers(installation, others)
+            await self._delete_leases(installation)
             if self.delete_data:
                 await self._delete_children(installation, others)
         for crd in doomed:
@@ -91,7 +95,7 @@ class Removal:
         kept = [] if self.delete_crds else ["CRDs"]
         kept += [] if self.delete_crds or self.delete_data else ["resources"]
         kept += [] if self.delete_data else ["data"]
-        report(f"Removed {name!r} from {namespace}. Kept: {', '.join(kept) or 'nothing'}.")
+        report(f"{name!r} is gone from {namespace}. Kept: {', '.join(kept) or 'nothing'}.")
 
     async def _find_subscription(self, namespace: str) -> Object | None:
         flags = self.flags
@@ -108,9 +112,9 @@ class Removal:
                 raise
             return None
 
-    async def _recorded_in_crds(self, name: str, namespace: str) -> list[Installation]:
+    async def _recorded_in_crds(self, name: str) -> list[Installation]:
         with contextlib.suppress(Forbidden):
-            crds = await self.client.list(_CRD, labelSelector=_selector(name, namespace))
+            crds = await self.client.list(_CRD, labelSelector=_selector(name))
             return [found for found in map(Installation.recorded_in, crds) if found]
         return []
 
@@ -163,12 +167,9 @@ class Removal:
             report(f"Going on, although {error}.")
 
     async def _has_ready_pod(self, installation: Installation) -> bool:
-        deployments = await self.client.list(
-            kinds.Deployment,
-            installation.namespace,
-            labelSelector=f"{INSTALLED_IN},{INSTANCE}={installation.release}",
-        )
-        return any(Object(found).status.get("readyReplicas") for found in deployments)
+        selector = _selector(installation.release)
+        deployments = await self._list(kinds.Deployment, installation.namespace, selector)
+        return any(found.status.get("readyReplicas") for found in deployments)
 
     async def _unsubscribe(self, subscription: Object) -> None:
         namespace, status = subscription.namespace, subscription.status
@@ -184,12 +185,17 @@ class Removal:
     async def _delete_manifests(self, name: str, namespace: str) -> None:
         """For an installation that was applied from `leadline install -o yaml`."""
         for kind in CHART_KINDS:
-            for found in await self._list(kind, "", _selector(name, namespace)):
+            for found in await self._list(kind, "", f"{INSTALLED_IN}={namespace},{RELEASE}={name}"):
                 await self._delete(kind, found)
 
     async def _pods_left(self, name: str, namespace: str) -> str:
-        pods = await self._list(kinds.Pod, namespace, f"{INSTALLED_IN},{INSTANCE}={name}")
+        pods = await self._list(kinds.Pod, namespace, _selector(name))
         return f"the pod {pods[0].name} still runs" if pods else ""
+
+    async def _delete_leases(self, installation: Installation) -> None:
+        selector = f"{marks.INSTANCE}={installation.instance}"
+        for lease in await self._list(kinds.Lease, installation.namespace, selector):
+            await self._delete(kinds.Lease, lease)
 
     async def _crds_left(self, crds: Sequence[Object]) -> str:
         for crd in crds:
@@ -207,6 +213,8 @@ class Removal:
             held = [each async for each in self._held(installation, installation.scope, others)]
         for kind, found, finalizer in held:
             await self._release(kind, found, finalizer)
+        if held:
+            report(f"Resources released from the operator's finalizers: {len(held)}.")
 
     async def _release(self, kind: Kind, listed: Object, finalizer: str) -> None:
         found: Manifest | None = listed
@@ -230,7 +238,7 @@ class Removal:
             anywhere = any(not served.namespaced for served in duties.resources)
             scope = Scope() if anywhere else installation.scope
             for kind in (served.as_kind for served in duties.children):
-                selector = f"{OPERATOR}={operator}"
+                selector = f"{marks.OPERATOR}={operator}"
                 async for child in self._objects(kind, operator, scope, others, selector):
                     await self._delete(kind, child)
 
@@ -276,10 +284,10 @@ class Removal:
             await self.client.request("DELETE", kind.path(found.namespace, found.name), options)
 
 
-def _selector(name: str, namespace: str) -> str:
-    return f"{INSTALLED_IN}={namespace},{INSTANCE}={name}"
+def _selector(name: str) -> str:
+    return f"{INSTALLED_IN},{RELEASE}={name}"
 
 
 def _owners_namespace(child: Object) -> str:
-    parts = child.annotations.get(OWNED_BY, "").split("/")
+    parts = child.annotations.get(marks.OWNED_BY, "").split("/")
     return parts[2] if len(parts) == 4 else ""
