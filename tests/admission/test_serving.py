@@ -193,3 +193,20 @@ async def test_a_configuration_is_repaired_and_otherwise_left_alone(operator, cl
     await eventually(is_as_wanted)
     writes = cluster.control_plane.audit.writes(mark, user=operator.user)
     assert [write.verb for write in writes] == ["update", "create"]
+
+
+async def test_a_configuration_that_an_app_no_longer_needs_is_removed(
+    run_operator, cluster, namespace, tmp_path
+):
+    name, app = f"lean.leadline.{namespace}", tmp_path / "lean.py"
+    app.write_text(
+        "from controller import Operator, kinds\n"
+        "app = Operator('lean')\n"
+        "@app.admission.validate(kinds.LimitRange)\n"
+        "async def check(limits, review): pass\n"
+    )
+    identity = {"apiVersion": MUTATING.api_version, "kind": MUTATING.name}
+    await cluster.create(identity | {"metadata": {"name": name}})
+    await run_operator(app, env={"POD_NAMESPACE": namespace}, webhooks=True, install_crds=False)
+    assert await cluster.get(MUTATING, name) is None
+    assert await cluster.get(VALIDATING, name)
