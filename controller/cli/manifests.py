@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 
 from controller.cli.options import add_app, add_settings, settings_from
 from controller.loader import load_operators
@@ -27,5 +28,5 @@ def main(arguments: argparse.Namespace) -> int:
         "webhooks": lambda: webhooks_for(operators, settings, namespace),
     }
     chosen = [arguments.only] if arguments.only else parts
-    print(dump_all(document for part in chosen for document in parts[part]()), end="")
+    sys.stdout.buffer.write(dump_all(item for part in chosen for item in parts[part]()).encode())
     return 0

@@ -18,6 +18,7 @@ from yarl import URL
 from controller.kube.credentials import Credentials
 from controller.kube.errors import ApiError, NotFound, Unreachable, error_from_response
 from controller.kube.kind import Kind
+from controller.kube.nesting import decode_reply
 from controller.kube.objects import Manifest
 from controller.version import __version__
 
@@ -150,7 +151,7 @@ class Client:
             try:
                 response = await self._send(method, path, query, data, headers, guard=guard)
                 async with response:
-                    return msgspec.json.decode(await response.read())
+                    return decode_reply(await response.read())
             except (*_TRANSPORT_ERRORS, msgspec.DecodeError) as error:
                 raise self._unreachable(method, error) from None
             except ApiError as error:
@@ -238,6 +239,6 @@ async def _events(stream: aiohttp.StreamReader) -> AsyncIterator[Manifest]:
             if unfinished:
                 line = b"".join((*unfinished, line))
                 unfinished.clear()
-            yield msgspec.json.decode(line, type=dict)
+            yield decode_reply(line)
         if rest:
             unfinished.append(rest)

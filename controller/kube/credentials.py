@@ -14,7 +14,7 @@ import structlog
 from yarl import URL
 
 from controller.errors import LeadlineError
-from controller.kube.loaders import config_package
+from controller.kube.loaders import config_package, scratch_folder
 
 log = structlog.get_logger()
 
@@ -97,9 +97,11 @@ class Credentials:
             paths = self._kubeconfig.split(os.pathsep)
             if not any(Path(path).expanduser().exists() for path in paths):
                 raise FileNotFoundError("there is no such file; set KUBECONFIG")
-            loader = await config_package().load_kube_config(
-                self._kubeconfig, self._context, loaded
-            )
+            with scratch_folder() as folder:
+                loader = await config_package().load_kube_config(
+                    self._kubeconfig, self._context, loaded, temp_file_path=folder
+                )
+                self._load_tls(loaded)
             # Switching kubectl to another context must not move a running operator.
             self._context = loader.current_context["name"]
             namespace = loader.current_context["context"].get("namespace") or "default"
@@ -108,7 +110,7 @@ class Credentials:
         else:
             config_package().load_incluster_config(loaded, try_refresh_token=False)
             namespace = _POD_NAMESPACE_FILE.read_text().strip()
-        self._load_tls(loaded)
+            self._load_tls(loaded)
         self.server = loaded.host
         self.namespace = os.environ.get("POD_NAMESPACE") or namespace
         self.authorization = loaded.api_key.get("BearerToken", "").strip() or None

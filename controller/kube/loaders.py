@@ -8,10 +8,25 @@ parent package, which is then withdrawn so that an operator can still import the
 import importlib
 import importlib.util
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 
 _PACKAGE = "kubernetes_asyncio"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """For a kubeconfig's inline keys. The loader would leave them on disk until a clean exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield folder
+        finally:
+            written = config_package().kube_config._temp_files
+            for content in [c for c, path in written.items() if path.startswith(folder)]:
+                del written[content]
 
 
 @cache

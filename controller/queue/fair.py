@@ -16,6 +16,10 @@ class Priority(IntEnum):
     RESYNC = 2  # Probably nothing to do.
 
 
+# The keys of one priority, by namespace, with the time at which each was queued.
+_Lane = OrderedDict[str, OrderedDict[Key, float]]
+
+
 class Turn(NamedTuple):
     key: Key
     queued_at: float
@@ -32,9 +36,7 @@ class FairQueue:
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._reserve = max(1, workers // 4)
-        self._lanes: list[OrderedDict[str, OrderedDict[Key, float]]] = [
-            OrderedDict() for _ in Priority
-        ]
+        self._lanes: list[_Lane] = [OrderedDict() for _ in Priority]
         self._queued: dict[Key, Priority] = {}
         self._running: dict[Key, tuple[Priority, float] | None] = {}  # With what came meanwhile.
         self._load: dict[str, int] = {}
@@ -76,10 +78,12 @@ class FairQueue:
         free = self._workers - len(self._running)
         if not free or not self._queued:
             return None
-        namespace = self._least_loaded()
+        backlog_first = self._turns % BACKLOG_TURN == BACKLOG_TURN - 1
+        order = self._lanes[::-1] if backlog_first else self._lanes
+        namespace = self._least_loaded(order)
         if namespace in self._load and free <= self._reserve:
             return None
-        lanes = [lane for lane in self._lanes if namespace in lane]
+        lanes = [lane for lane in order if namespace in lane]
         for lane in lanes:
             lane.move_to_end(namespace)
         key = next(iter(lanes[0][namespace]))
@@ -104,10 +108,9 @@ class FairQueue:
             if key.namespace == namespace:
                 self._running[key] = None
 
-    def _least_loaded(self) -> str:
-        backlog_first = self._turns % BACKLOG_TURN == BACKLOG_TURN - 1
+    def _least_loaded(self, lanes: list[_Lane]) -> str:
         best, best_load = "", self._workers + 1
-        for lane in reversed(self._lanes) if backlog_first else self._lanes:
+        for lane in lanes:
             # This ends early: no more namespaces than workers have a load.
             for namespace in lane:
                 load = self._load.get(namespace, 0)

@@ -14,10 +14,10 @@ from controller.kube.objects import Key, Manifest, Object
 from controller.reconcile.api import Api
 from controller.reconcile.child import Child, Owner, wave_of
 from controller.reconcile.outcome import Superseded
-from controller.reconcile.ownership import claim, field_manager
+from controller.reconcile.ownership import claim, field_manager, use_up_adoption
 from controller.sdk.outcomes import Wait
 from controller.watch.entry import Entry, entry_from
-from controller.watch.store import Store
+from controller.watch.store import Cause, Store
 
 MAX_WRITES_AT_ONCE = 8
 MAX_CONFLICTS = 4
@@ -31,6 +31,7 @@ class Children:
         self.writes = 0
         # Set when a name was found taken before: looking costs less than a refused write.
         self.look_before_creating = False
+        self.unawaited = 0  # Declarations that a step began and never ran.
         self.retained: set[str] = set()  # UIDs.
         self._api = api
         self._cause = (owner.wiring, owner.key)
@@ -75,6 +76,8 @@ class Children:
                     yield store, entry
 
     async def prune(self, shared: bool = False, only_unreferenced: bool = False) -> None:
+        if self.unawaited:
+            raise UsageError("a step calls ctx.apply or ctx.retain without `await`")
         unwanted = [
             (store, live)
             for store, entry in self.existing(shared)
@@ -116,7 +119,8 @@ class Children:
                         raise Wait("Progressing", f"{child} is being deleted and will be made anew")
                     if look and live and self._is_in_order(child, live):
                         return live
-                    return await self._write(kind, child, live)
+                    # What the cache had not seen may matter to steps that ran before: no echo.
+                    return await self._write(kind, child, live, None if look else self._cause)
                 except Conflict:
                     look = True
         raise Superseded(f"{child} keeps changing")
@@ -134,10 +138,10 @@ class Children:
         entry = entry_from(live)
         if entry.owner != child.owner_mark or not child.is_settled(entry, live):
             return False
-        child.store.put(entry, self._cause)
+        child.store.put(entry)
         return True
 
-    async def _write(self, kind: Kind, child: Child, live: Object | None) -> Object:
+    async def _write(self, kind: Kind, child: Child, live: Object | None, cause: Cause) -> Object:
         if live and child.lacks_reference(live):
             await self._confirm_owner()
         body, digest = child.body(live)
@@ -149,9 +153,11 @@ class Children:
             )
         written = await self._api.apply(kind, body, field_manager(self.owner))
         self.writes += 1
+        if marks.ADOPT in written["metadata"]["annotations"]:
+            written = await use_up_adoption(self._api, kind, child.key, written)
         entry = entry_from(written)
         entry.verified = digest
-        child.store.put(entry, self._cause)
+        child.store.put(entry, cause)
         written["metadata"].pop("managedFields", None)
         return Object(written)
 

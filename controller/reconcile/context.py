@@ -1,6 +1,6 @@
 """What a step works with."""
 
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from typing import Any, TypeVar, overload
 
 import structlog
@@ -45,13 +45,13 @@ class Context(Reader):
         self._shared = shared
         self.requeue_seconds: float | None = None
 
-    async def apply(
+    def apply(
         self,
         *manifests: Manifest,
         keep: bool = False,
         preserve_data: bool = False,
         shared: bool = False,
-    ) -> list[Object]:
+    ) -> Coroutine[Any, Any, list[Object]]:
         """Make these children exist as given, and return them as the cluster has them.
 
         A child that is in order costs no request, and fields that are None are left out. A child
@@ -63,17 +63,29 @@ class Context(Reader):
         shared: they belong to all resources of this controller in the namespace. Only
             `prune(shared=True)` deletes them.
         """
-        children = [declare(self._owner, m, keep, shared, preserve_data) for m in manifests]
-        for child in children:
-            self._redactor.note(child.manifest)
-        applied = await self._children.apply(children)
-        for live in applied:
-            self._redactor.note(live)
-        return applied
 
-    async def retain(self, *children: Object) -> None:
+        async def run() -> list[Object]:
+            self._children.unawaited -= 1
+            children = [declare(self._owner, m, keep, shared, preserve_data) for m in manifests]
+            for child in children:
+                self._redactor.note(child.manifest)
+            applied = await self._children.apply(children)
+            for live in applied:
+                self._redactor.note(live)
+            return applied
+
+        self._children.unawaited += 1  # A forgotten `await` must not get the children pruned.
+        return run()
+
+    def retain(self, *children: Object) -> Coroutine[Any, Any, None]:
         """Spare these children from pruning in this pass, as when their manifest cannot be made."""
-        self._children.retained.update(child.uid for child in children)
+
+        async def run() -> None:
+            self._children.unawaited -= 1
+            self._children.retained.update(child.uid for child in children)
+
+        self._children.unawaited += 1
+        return run()
 
     async def prune(self, *, shared: bool = False) -> None:
         """Delete now the children that this pass has not applied.
@@ -85,6 +97,9 @@ class Context(Reader):
 
     def children(self, kind: Subject | None = None, *, shared: bool = False) -> list[Object]:
         """This resource's children that exist, whether or not this pass has applied them."""
+        for store in self._owner.wiring.children.values():
+            if kind is None or store.kind == kind_of(kind):
+                store.check_access(self._namespace)
         found = [
             store.object(entry)
             for store, entry in self._children.existing(shared)

@@ -37,6 +37,13 @@ async def claim(api: Api, kind: Kind, owner: Owner, child: Child, live: Object) 
     )
 
 
+async def use_up_adoption(api: Api, kind: Kind, key: Key, adopted: Manifest) -> Manifest:
+    """Or another controller's resource of the same name would take the object in turn."""
+    version = adopted["metadata"]["resourceVersion"]
+    patch = {"resourceVersion": version, "annotations": {marks.ADOPT: None}}
+    return await api.patch(kind, key, {"metadata": patch})
+
+
 def _was_applied_by(manager: str, live: Object) -> bool:
     return any(
         entry.get("manager") == manager for entry in live["metadata"].get("managedFields", ())

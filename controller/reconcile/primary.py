@@ -6,6 +6,7 @@ from controller.kube.objects import Key, Manifest
 from controller.reconcile.api import Api
 from controller.reconcile.outcome import Superseded
 from controller.reconcile.wiring import Wiring
+from controller.sdk.select import has_labels
 from controller.watch.entry import entry_from
 
 MAX_CONFLICTS = 3
@@ -20,14 +21,14 @@ class Primary:
         self._wiring, self._api, self._key = wiring, api, key
         self.stored = stored
 
-    async def set_finalizer(self, present: bool, cached: bool = True) -> None:
+    async def set_finalizer(self, present: bool) -> None:
         ours = self._wiring.controller.finalizer
         finalizers = self.stored["metadata"].get("finalizers", [])
         if (ours in finalizers) == present:
             return
         wanted = [*finalizers, ours] if present else [name for name in finalizers if name != ours]
         try:
-            await self._patch({"metadata": {"finalizers": wanted}}, "", cached)
+            await self._patch({"metadata": {"finalizers": wanted}}, "")
         except Conflict:
             raise Superseded("the resource changed meanwhile") from None
 
@@ -44,7 +45,11 @@ class Primary:
                 self.stored = found
         raise Superseded("the resource changed meanwhile")
 
-    async def _patch(self, patch: Manifest, subresource: str, cached: bool = True) -> None:
+    def _is_selected(self, stored: Manifest) -> bool:
+        labels = stored["metadata"].get("labels", {})
+        return has_labels(labels, self._wiring.controller.stored_labels)
+
+    async def _patch(self, patch: Manifest, subresource: str) -> None:
         store, version = self._wiring.primary, self.stored["metadata"]["resourceVersion"]
         patch.setdefault("metadata", {})["resourceVersion"] = version
         with store.hold(self._key):
@@ -58,7 +63,7 @@ class Primary:
                         "apply the one that `leadline manifests --only crds` prints"
                     ) from None
                 raise Superseded("the resource is gone") from None
-            if cached:
+            if self._is_selected(self.stored):  # Else no event would ever take it out again.
                 # If the cache had not seen the version that we patched, this is no mere echo.
                 seen = (entry := store.get(self._key)) and entry.version == int(version)
                 store.put(entry_from(self.stored), (self._wiring, self._key) if seen else None)

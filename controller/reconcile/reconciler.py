@@ -61,6 +61,9 @@ class Reconciler:
         token = current_pass.set(LogContext(fields, redactor))
         try:
             return await _Pass(self, key, api, redactor).run()
+        except Exception as error:  # Whatever one object does to us, the worker goes on.
+            log.exception("failed")
+            return outcome_of(error)
         finally:
             current_pass.reset(token)
 
@@ -166,7 +169,7 @@ class _Pass:
             raise Superseded("the cache is behind")
         if found and self.stored["metadata"].get("uid") in (None, found["metadata"]["uid"]):
             callbacks.delivered.pop(self.key, None)
-            await Primary(self.wiring, self.api, self.key, found).set_finalizer(False, cached=False)
+            await Primary(self.wiring, self.api, self.key, found).set_finalizer(False)
         else:
             await callbacks.gone(self.key, self.ctx)
             if has_unreferenced:  # The garbage collector sees to the others.
@@ -191,7 +194,7 @@ class _Pass:
             self.controller.summary(self.entity, outcome)
         field = self.controller.resource.DEFINITION.conditions_field
         reported = getattr(self.entity, "status", None)
-        if patch := status_patch(self.stored, field, outcome, reported, self.redactor.scrub):
+        if patch := status_patch(self.stored, field, outcome, reported, self.redactor.scrub_fields):
             await self.primary.patch_status(patch)
         return bool(patch)
 

@@ -10,7 +10,6 @@ from typing import Any
 import anyio
 import anyio.lowlevel
 import msgspec
-import structlog
 
 from controller.errors import LeadlineError
 from controller.kube.errors import ApiError
@@ -19,17 +18,14 @@ from controller.queue.backoff import Backoff
 from controller.queue.fair import Priority
 from controller.queue.workqueue import WorkQueue
 from controller.reconcile.api import Api
-from controller.reconcile.blocking import call
+from controller.reconcile.full import FullReconciliation
 from controller.reconcile.outcome import Outcome, PassTimeout, State
-from controller.reconcile.reader import Reader
 from controller.reconcile.reconciler import Reconciler
 from controller.reconcile.status import state_of
 from controller.reconcile.triggers import Triggers
 from controller.telemetry.metrics import ControllerMetrics
 from controller.watch.entry import Entry
 from controller.watch.store import EVERYWHERE, Store
-
-log = structlog.get_logger()
 
 AFTER_FAILURE = Backoff(first=0.05, cap=300)
 # For what no watch announces, such as a user's Secret appearing or a foreign object going.
@@ -73,7 +69,9 @@ class Runner:
         self._resync_seconds = resync_seconds
         self._stores = self.wiring.stores
         self._unready: dict[Key, State] = {}
-        self._swept = anyio.Event()
+        self._full = FullReconciliation(
+            self.wiring, self.queue, self._sees_everything, resync_seconds
+        )
         primary = self.wiring.primary
         if self.controller.writes_status:
             primary.subscribers.append(self._track_state)
@@ -87,7 +85,7 @@ class Runner:
             tasks.start_soon(self.queue.run)
             tasks.start_soon(self._resync)
             if self.controller.resynced:
-                tasks.start_soon(self._reconcile_in_full)
+                tasks.start_soon(self._full.run)
             for _ in range(self.workers):
                 tasks.start_soon(self._work)
 
@@ -102,7 +100,7 @@ class Runner:
             if allowed[key.namespace]:
                 unsettled = self._unready.get(key) == State.RECONCILING
                 self.queue.add(key, Priority.BACKLOG if unsettled else Priority.RESYNC)
-        self._swept.set()
+        self._full.wake()
 
     def let_go(self) -> None:
         """Forget the namespaces that are no longer ours, and cancel their passes."""
@@ -178,30 +176,9 @@ class Runner:
             self.metrics.keep_only(self.wiring.primary.counts())
             self.sweep()
 
-    async def _reconcile_in_full(self) -> None:
-        assert self.controller.resynced
-        primary, failures = self.wiring.primary, 0
-        while True:
-            while any(store.unlisted for store in self._stores) or not self._holds_any():
-                self._swept = anyio.Event()
-                await self._swept.wait()
-            self.queue.pause()
-            try:
-                await self.queue.wait_until(lambda: not self.running)
-                with anyio.fail_after(self.controller.timeout):
-                    primary.check_access(EVERYWHERE)
-                    entities = Reader(self.wiring.catalog, EVERYWHERE).list(self.controller.subject)
-                    await call(self.controller.resynced, entities)
-                failures, delay = 0, self._resync_seconds
-            except Exception:
-                log.exception("full reconciliation failed", controller=self.controller.name)
-                failures, delay = failures + 1, WHILE_UNREADY.delay(failures)
-            finally:
-                self.queue.resume()
-            await anyio.sleep(min(delay, self._resync_seconds))
-
-    def _holds_any(self) -> bool:
-        return self._holds(EVERYWHERE) or any(map(self._holds, self.wiring.primary.counts()))
+    def _sees_everything(self) -> bool:
+        ours = self._holds(EVERYWHERE) or any(map(self._holds, self.wiring.primary.counts()))
+        return ours and not any(store.unlisted for store in self._stores)
 
     async def _work(self) -> None:
         while True:

@@ -19,7 +19,7 @@ def conditions_in(status: Any, field: str) -> dict[str, Manifest]:
     listed = status.get(field) if isinstance(status, dict) else None
     if not isinstance(listed, list):
         return {}
-    return {item["type"]: item for item in listed if isinstance(item, dict) and "type" in item}
+    return {c["type"]: c for c in listed if isinstance(c, dict) and isinstance(c.get("type"), str)}
 
 
 def state_of(generation: int, status: Any, field: str) -> State:

@@ -25,7 +25,7 @@ class Triggers:
         self._enqueue = enqueue
         self._follow(wiring.primary, lambda entry: iter((entry.key,)))
         for store in wiring.children.values():
-            self._follow(store, lambda entry: self._owners(entry.owner))
+            self._follow(store, self._owners)
         for store, select, mapper in wiring.related:
             self._follow(store, partial(self._mapped, store, select, mapper))
         if wiring.unfiltered is not None:
@@ -38,7 +38,7 @@ class Triggers:
         for store in wiring.children.values():
             if not store.kind.namespaced:  # Only these can outlive their owner unwanted.
                 for entry in store.entries():
-                    owners = self._owners(entry.owner)
+                    owners = self._owners(entry)
                     yield from (key for key in owners if namespace in (EVERYWHERE, key.namespace))
         if wiring.unfiltered is not None:
             for entry in wiring.unfiltered.entries(namespace):
@@ -55,14 +55,18 @@ class Triggers:
 
         store.subscribers.append(changed)
 
-    def _owners(self, mark: str) -> Iterator[Key]:
-        if mark.startswith(self._prefix):
-            namespace, _, name = mark.removeprefix(self._prefix).partition("/")
+    def _owners(self, child: Entry) -> Iterator[Key]:
+        """A tenant can write any mark on an object, but only inside their own namespace."""
+        primary = self._wiring.primary
+        namespace, _, name = child.owner.removeprefix(self._prefix).partition("/")
+        if primary.kind.namespaced:
+            plausible = bool(namespace) and child.key.namespace in ("", namespace)
+        else:
+            plausible = not namespace
+        if plausible and child.owner.startswith(self._prefix):
             if name == SHARED:
-                yield from (entry.key for entry in self._wiring.primary.entries(namespace))
-            elif (
-                name and "/" not in name and bool(namespace) == self._wiring.primary.kind.namespaced
-            ):
+                yield from (entry.key for entry in primary.entries(namespace))
+            elif name and "/" not in name:
                 yield Key(namespace, name)
 
     def _stranded(self, entry: Entry) -> Iterator[Key]:

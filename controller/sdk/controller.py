@@ -141,7 +141,7 @@ class Controller(Generic[T]):
         return function
 
     def watch(self, related: Readable) -> Callable[[M], M]:
-        """Cache another kind. The function maps one of its objects to the resources it concerns."""
+        """Map a related object, before and after a change, to the resources that need a pass."""
 
         def register(mapper: M) -> M:
             self.watches.append((as_select(related), mapper))

@@ -9,6 +9,7 @@ from controller.kube.objects import Manifest
 REDACTED = "[redacted]"
 # Shorter values, such as "true" or "s3", would match all over ordinary text.
 MIN_SECRET_LENGTH = 6
+MIN_EMBEDDED_LENGTH = 12
 
 
 class Redactor:
@@ -23,20 +24,25 @@ class Redactor:
             self._encoded.update(map(str, (manifest.get("data") or {}).values()))
             self._spellings = None
 
-    def scrub(self, value: Any) -> Any:
+    def scrub_fields(self, value: Any) -> Any:
+        """For what programs read: a word such as a user name may well be part of a URL."""
+        return self.scrub(value, MIN_EMBEDDED_LENGTH)
+
+    def scrub(self, value: Any, min_embedded: int = 0) -> Any:
         if not self._encoded or not value or isinstance(value, bool | int | float):
             return value
         if isinstance(value, dict):
-            return {key: self.scrub(item) for key, item in value.items()}
+            return {key: self.scrub(item, min_embedded) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.scrub(item) for item in value]
+            return [self.scrub(item, min_embedded) for item in value]
         if self._spellings is None:
             self._spellings = sorted({s for e in self._encoded for s in _spellings(e)}, key=len)
         text = value if isinstance(value, str) else repr(value)
         for spelling in reversed(
             self._spellings[: bisect.bisect(self._spellings, len(text), key=len)]
         ):
-            text = text.replace(spelling, REDACTED)
+            if len(spelling) >= min_embedded or spelling == text:
+                text = text.replace(spelling, REDACTED)
         return text
 
 

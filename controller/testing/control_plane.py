@@ -22,7 +22,8 @@ from controller.tools import find_tool
 
 ADMIN = "admin"
 ADMIN_GROUPS = ("system:masters",)
-INTERNAL_USER = "system:control-plane"
+# Named like a real cluster's controllers, which admission rules tend to trust.
+INTERNAL_USER = "system:serviceaccount:kube-system:control-plane"
 """The user of the control plane's own parts, which the audit log leaves out."""
 
 _ETCD = "etcd"

@@ -26,6 +26,8 @@ from controller.watch.store import EVERYWHERE, FIRST_LIST, Store
 RECONNECT = Backoff(first=0.1, cap=10)
 # When more namespaces than this join at once, one list of everything is cheaper.
 MAX_SEPARATE_LISTS = 20
+# After this many failures of a first list, the passes that do not need that kind go ahead.
+PATIENCE = 5
 
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 
@@ -84,7 +86,7 @@ class Watcher:
                     await self._follow()
                 except (ApiError, Unreachable) as error:
                     await self._back_off(error)
-                except (KeyError, TypeError, ValueError) as error:
+                except (AttributeError, KeyError, TypeError, ValueError) as error:
                     self._to_list.add(self.namespace)
                     await self._back_off(ApiError(0, f"the reply is not an object: {error!r}"))
 
@@ -108,7 +110,7 @@ class Watcher:
 
     async def _wait_until_served(self) -> None:
         self.store.replace(self.namespace, [], 0, list(self.store.entries(self.namespace)), None)
-        self._conclude({self.namespace, *self._to_list})
+        self._conclude(self._to_list & self.store.unlisted)
         self._to_list = {self.namespace}
         self._enter(WatchState.NOT_SERVED)
         with anyio.CancelScope() as self._interruptible:
@@ -180,6 +182,11 @@ class Watcher:
         elif from_the_future or isinstance(error, Expired | NotFound):
             self._enter(WatchState.LISTING)
         else:
+            is_refused = isinstance(error, ApiError) and error.code != 429
+            never_listed = self.namespace in self.store.unlisted
+            if is_refused and never_listed and self._failures >= PATIENCE:
+                self.store.refusals[self.namespace] = error
+                self._conclude(self._to_list)
             self._enter(WatchState.FAILING, error)
 
     def _conclude(self, namespaces: set[str]) -> None:

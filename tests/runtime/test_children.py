@@ -195,6 +195,7 @@ async def test_a_foreign_object_is_left_until_it_is_handed_over(cluster, namespa
     adopted = await cluster.get(kinds.ConfigMap, "c", namespace)
     assert (adopted.uid, adopted["data"]) == (before.uid, {"a": "1", "theirs": "x"})
     assert "ownerReferences" not in adopted["metadata"]
+    assert "leadline.dev/adopt" not in adopted.annotations
 
 
 async def test_a_foreign_role_is_never_bound(cluster, namespace, toys):
@@ -245,6 +246,9 @@ async def test_pruning_waits_for_a_pass_that_declared_everything(cluster, namesp
         Toy, "t", namespace, {"spec": {"children": [config_map("a")], "ending": "wait-early"}}
     )
     await ready(cluster, "t", namespace, "Early")
+    assert await names() == {"a", "b", "late", "copy"}
+    await cluster.patch(Toy, "t", namespace, {"spec": {"ending": "forget-await"}})
+    assert "without `await`" in (await ready(cluster, "t", namespace, "OperatorMistake"))["message"]
     assert await names() == {"a", "b", "late", "copy"}
     await cluster.patch(Toy, "t", namespace, {"spec": {"ending": "wait"}})
     await ready(cluster, "t", namespace, "RollingOut")
@@ -320,3 +324,31 @@ async def test_secret_values_reach_no_log_event_or_status(cluster, namespace, to
     for report in (str(events), str(status), toys.output):
         assert "[redacted]" in report
         assert "s3cr3t" not in report
+
+
+async def test_forged_marks_reach_no_other_namespace(cluster, namespace, run_operator):
+    hostile = await cluster.new_namespace()
+    operator = await run_operator(TOY, "--namespaces", f"{namespace},{hostile}")
+    await cluster.create(toy("t"), namespace)
+    await passes(operator, 1)
+    for number, owner in enumerate([f"{namespace}/t", f"{namespace}/*", "/*"]):
+        forged = config_map(f"c{number}")
+        forged["metadata"] |= {
+            "labels": {"leadline.dev/operator": "toys"},
+            "annotations": {MARK: f"toys/toy/{owner}"},
+        }
+        await cluster.create(forged, hostile)
+
+    async def all_cached():
+        return await operator.metric("leadline_cache_objects", resource="configmaps") == 3
+
+    await eventually(all_cached)
+    assert await operator.metric("workqueue_adds_total") == 1
+
+
+async def test_a_short_secret_does_not_garble_a_status_field(cluster, namespace, toys):
+    children = [secret("s", user="orders")]
+    await cluster.create(toy("t", children=children, text="http://orders.example.com"), namespace)
+    assert (await cluster.wait_ready(Toy, "t", namespace)).status[
+        "text"
+    ] == "http://orders.example.com"

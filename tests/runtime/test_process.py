@@ -62,3 +62,8 @@ async def test_it_is_not_ready_before_its_caches_are(run_operator, relay):
         await operator.wait_log(event="starting")
         assert (await operator.probe("/healthz"), await operator.probe("/readyz")) == (200, 503)
     await operator.wait_ready()
+
+
+async def test_inline_keys_do_not_stay_on_disk(run_operator, tmp_path):
+    await run_operator(TOY, env={"TMPDIR": str(tmp_path)})
+    assert list(tmp_path.iterdir()) == []

@@ -2,9 +2,11 @@
 
 import copy
 import itertools
+import json
 
 import anyio
 import psutil
+import pytest
 
 from controller import kinds
 from controller.manifests.crds import crd_for
@@ -157,6 +159,7 @@ async def test_trouble_with_crds_and_with_the_server_needs_no_restart(
     loose["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = anything
     await cluster.install_crds([loose, minimal_crd(GADGET.group, "Other", "others")])
     await cluster.create(toy("bad", sleep="soon"), namespace)
+    await cluster.patch_status(Toy, "bad", namespace, {"conditions": [{"type": {}}, 7]})
     gadget = {"apiVersion": GADGET.api_version, "kind": "Gadget", "metadata": {"name": "g"}}
     await cluster.create(toy("needy", children=[gadget]), namespace)
     await create_and_converge(cluster, namespace)
@@ -174,3 +177,31 @@ async def test_trouble_with_crds_and_with_the_server_needs_no_restart(
     await create_and_converge(cluster, namespace, "restarted")
     assert operator.output.count("lost the API server") == 1
     assert "Traceback" not in operator.output
+
+
+@pytest.mark.parametrize("depth", [940, 5000])
+async def test_a_deeply_nested_object_stops_nobody(cluster, namespace, run_operator, depth):
+    async def create_deep(name):
+        nested = '{"}]\\"":' * depth + "1" + "}" * depth
+        body = json.dumps(toy(name, kept=[{"deep": "HERE"}])).replace('"HERE"', nested)
+        await cluster.client.request("POST", Toy.KIND.path(namespace), body.encode())
+
+    await cluster.install_crds([crd_for(Toy)])
+    await create_deep("listed")
+    operator = await run_operator(TOY)
+    await create_deep("watched")
+    await create_and_converge(cluster, namespace)
+    assert await operator.metric("leadline_cache_objects", resource=Toy.KIND.resource) == 3
+    assert await operator.metric("leadline_watch_restarts_total") == 0
+
+
+async def test_a_kind_that_cannot_be_listed_stops_only_who_needs_it(
+    cluster, namespace, run_operator, relay
+):
+    with relay.answer(500, path="/configmaps$"):
+        await run_operator(TOY, kubeconfig=relay.kubeconfig)
+        await cluster.create(toy("needs", children=[config_map("c")]), namespace)
+        await cluster.create(toy("t"), namespace)
+        await cluster.wait_ready(Toy, "t", namespace)
+        await ready(cluster, "needs", namespace, "ReconciliationFailed")
+    await cluster.wait_ready(Toy, "needs", namespace)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 from typing import Any
 
 import anyio
@@ -58,7 +57,9 @@ async def play(toy: Toy, ctx: Context) -> None:
     toy.status.text = spec.text or None
     if spec.ending == "wait-early":
         raise Wait("Early")
-    await ctx.apply(*spec.later)
+    later = ctx.apply(*spec.later)
+    if spec.ending != "forget-await":
+        await later
     end(toy, ctx)
 
 
@@ -78,8 +79,6 @@ def end(toy: Toy, ctx: Context) -> None:
         case "events":
             for _ in range(50):
                 ctx.event("Noise", "é" * 1000)
-        case "freeze":
-            os.kill(os.getpid(), signal.SIGSTOP)
         case "die":
             raise GeneratorExit
 

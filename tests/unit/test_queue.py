@@ -129,11 +129,12 @@ def test_a_change_goes_before_the_backlog(namespaces):
     assert queue.take() == (last, 0)
 
 
-def test_endless_changes_do_not_starve_another_namespaces_backlog():
+@pytest.mark.parametrize("busy", ["quiet", "another"])
+def test_endless_changes_do_not_starve_the_backlog(busy):
     queue = FairQueue(1)
     queue.add(Key("quiet", "q"), Priority.RESYNC, 0)
     for n in range(100):
-        queue.add(Key("busy", str(n)), Priority.CHANGE, 0)
+        queue.add(Key(busy, str(n)), Priority.CHANGE, 0)
     assert drain(queue).index(Key("quiet", "q")) < BACKLOG_TURN
 
 
