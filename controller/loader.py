@@ -6,10 +6,13 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from controller.errors import UsageError
 from controller.operators import built_in
-from controller.sdk.operator import Operator
+from controller.sdk.controller import Controller
+from controller.sdk.operator import Operator, related_kinds
+from controller.sdk.resource import kind_of
 from controller.settings import Settings
 
 
@@ -26,11 +29,21 @@ def load_operators(app: str | None, settings: Settings) -> list[Operator]:
             f"{location} defines no Operator{f' called {attribute!r}' if attribute else ''}: "
             f'add `{attribute or "app"} = Operator("name")` at its top level'
         )
-    if settings.crd is not None:
-        for controller in (c for operator in operators for c in operator.controllers):
-            if controller.resource and controller.resource.KIND.namespaced:
-                controller.source = "crd" if settings.crd else "configmap"
+    _choose_sources([c for operator in operators for c in operator.controllers], settings.crd)
     return operators
+
+
+def _choose_sources(controllers: list[Controller[Any]], crd: bool | None) -> None:
+    for controller in controllers:
+        if crd is not None and controller.resource and controller.resource.KIND.namespaced:
+            controller.source = "crd" if crd else "configmap"
+    without_crd = {kind_of(c.subject) for c in controllers if c.in_config_maps}
+    for controller in controllers:
+        for kind in without_crd.intersection(related_kinds(controller)):  # It would find none.
+            raise UsageError(
+                f"controller {controller.name!r} uses {kind.name} as a custom resource, but that "
+                "kind is stored in ConfigMaps: set CRD=true"
+            )
 
 
 def _import(location: str) -> ModuleType:

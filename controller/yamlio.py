@@ -93,7 +93,7 @@ def _yaml_documents(text: str, origin: str) -> list[Any]:
         line, problem = error.problem_mark.line, str(error.problem)
         if error.context_mark and error.context_mark.line != line:
             problem += f" {error.context} from line {error.context_mark.line + 1}"
-        nearby = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+        nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line + 1])
         problem += next((f"; {fix}" for sign, fix in _FIXES.items() if re.search(sign, nearby)), "")
     except yaml.reader.ReaderError as error:
         line, problem = text.encode().count(b"\n", 0, error.position), error.reason

@@ -15,8 +15,9 @@ from controller.names import is_dns_label
 from controller.preview.sandbox import without_metadata
 from controller.sdk.controller import Controller
 from controller.sdk.decoding import unknown_fields
-from controller.sdk.resource import Metadata, kind_of
-from controller.sdk.select import as_select, has_labels, selector_for
+from controller.sdk.operator import related_kinds
+from controller.sdk.resource import Metadata
+from controller.sdk.select import has_labels, selector_for
 from controller.yamlio import MAX_BYTES, load_documents
 
 _SUFFIXES = (".json", ".yaml", ".yml")
@@ -95,15 +96,7 @@ class Declarations:
 
     def __init__(self, controllers: Sequence[Controller[Any]]) -> None:
         self.controllers = controllers
-        declared = [
-            kind_of(as_select(subject).kind)
-            for c in controllers
-            for subject in (
-                c.stored_kind,
-                *(*c.owns, *c.reads, *c.fetches, *c.patches),
-                *(select for select, _ in c.watches),
-            )
-        ]
+        declared = [kind for c in controllers for kind in (c.stored_kind, *related_kinds(c))]
         self._kinds = {(kind.group, kind.name): kind for kind in declared}
 
     def kind_of(self, manifest: Manifest) -> Kind | None:

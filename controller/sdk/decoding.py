@@ -1,5 +1,6 @@
 """From a stored object to the entity that a step receives."""
 
+import hashlib
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,6 +15,11 @@ from controller.sdk.resource import Resource
 R = TypeVar("R", bound=Resource)
 
 CONFIG_KEY = "config"
+MAX_CONFIG_BYTES = 256 * 2**10
+
+_ORIGIN = f"data.{CONFIG_KEY}"
+_REMEMBERED_BYTES = 16 * 2**20
+_REMEMBERED_TEXTS = 4096
 # Identity comes from the metadata alone, so a body that repeats it is not believed.
 _IDENTITY = ("spec.name", "spec.namespace")
 
@@ -36,26 +42,61 @@ def decode_resource(resource: type[R], manifest: Manifest) -> R:
 
 
 def decode_config_map(resource: type[R], config_map: Manifest) -> R:
-    from controller.yamlio import load_documents  # Most operators never need a YAML parser.
-
     text = (config_map.get("data") or {}).get(CONFIG_KEY)
     if text is None:
         raise Unreadable(f"the ConfigMap has no key `{CONFIG_KEY}` under `data`")
+    spec = _specs.read(resource, text.encode())
+    if isinstance(spec, str):
+        raise Unreadable(spec)
+    manifest = {"metadata": config_map["metadata"], "spec": msgspec.json.decode(spec)}
     try:
-        documents = load_documents(text, f"data.{CONFIG_KEY}")
-    except UsageError as error:
-        raise Unreadable(str(error)) from None
-    if len(documents) > 1:
-        raise Unreadable(f"data.{CONFIG_KEY} holds {len(documents)} YAML documents instead of one")
-    manifest = {"metadata": config_map["metadata"], "spec": documents[0] if documents else {}}
-    try:
-        if unknown := [f for f in unknown_fields(resource, manifest) if f not in _IDENTITY]:
-            raise Unreadable(f"Unknown field `{unknown[0]}`")
-        # A key without a value means the default, as it does in a custom resource.
-        return decode_resource(resource, without_nulls(manifest))
+        return decode_resource(resource, manifest)
     except Unreadable as error:
         problem = str(error).removesuffix(" - at `spec`").replace("`spec.", "`")
-        raise Unreadable(f"data.{CONFIG_KEY}: {problem}") from None
+        raise Unreadable(f"{_ORIGIN}: {problem}") from None
+
+
+def _parse_spec(resource: type[Resource], text: bytes) -> bytes | str:
+    """The spec as JSON, or what is wrong with it."""
+    from controller.yamlio import load_documents  # Most operators never need a YAML parser.
+
+    if len(text) > MAX_CONFIG_BYTES:
+        return f"{_ORIGIN} is larger than the limit of {MAX_CONFIG_BYTES >> 10} KiB"
+    try:
+        documents = load_documents(text, _ORIGIN)
+    except UsageError as error:
+        return str(error)
+    if len(documents) > 1:
+        return f"{_ORIGIN} holds {len(documents)} YAML documents instead of one"
+    spec = documents[0] if documents else {}
+    if unknown := [f for f in unknown_fields(resource, {"spec": spec}) if f not in _IDENTITY]:
+        return f"{_ORIGIN}: Unknown field `{unknown[0].removeprefix('spec.')}`"
+    # A key without a value means the default, as it does in a custom resource.
+    return msgspec.json.encode(without_nulls(spec))
+
+
+class _Specs:
+    """Parsing YAML holds up every tenant, so a costly text is parsed once, not at every read."""
+
+    def __init__(self) -> None:
+        self._parsed: dict[tuple[type, bytes], bytes | str] = {}  # The longest unused come first.
+        self._size = 0
+
+    def read(self, resource: type[Resource], text: bytes) -> bytes | str:
+        if len(text) < 1024 and b"*" not in text:  # Short, and no alias can make it long.
+            return _parse_spec(resource, text)
+        key = resource, hashlib.blake2b(text, digest_size=16).digest()
+        spec = self._parsed.pop(key, None)
+        if spec is None:
+            spec = _parse_spec(resource, text)
+            self._size += len(spec)
+        self._parsed[key] = spec
+        while self._size > _REMEMBERED_BYTES or len(self._parsed) > _REMEMBERED_TEXTS:
+            self._size -= len(self._parsed.pop(next(iter(self._parsed))))
+        return spec
+
+
+_specs = _Specs()
 
 
 def unknown_fields(resource: type[Resource], manifest: Manifest) -> list[str]:

@@ -14,7 +14,7 @@ from controller.sdk.admission import Admission
 from controller.sdk.controller import Controller, ControllerOptions
 from controller.sdk.resource import Resource, kind_of
 from controller.sdk.schema import schema_for
-from controller.sdk.select import Select, selector_for
+from controller.sdk.select import Select, as_select, selector_for
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -69,6 +69,13 @@ class Operator:
         shared = Shared(asynccontextmanager(function))
         self.lifespans.append(shared)
         return shared
+
+
+def related_kinds(controller: Controller[Any]) -> list[Kind]:
+    """Every kind that a controller declares besides its own."""
+    declared = (*controller.owns, *controller.reads, *controller.fetches, *controller.patches)
+    watched = (select for select, _ in controller.watches)
+    return [kind_of(as_select(related).kind) for related in (*declared, *watched)]
 
 
 def _is_kind(value: object) -> bool:

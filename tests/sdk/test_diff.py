@@ -17,9 +17,12 @@ async def diff(cluster, namespace, control_plane):
     await cluster.install_crds(crds_for([vault.app]))
     user, mark = f"differ-{namespace}", control_plane.audit.mark()
     kubeconfig = control_plane.kubeconfig_for(user, ["system:masters"], namespace=namespace)
-    yield lambda *given, **env: leadline(
-        "diff", VAULT, "-f-", given=given, KUBECONFIG=str(kubeconfig), **env
-    )
+
+    def run(*given, **env):
+        return leadline("diff", VAULT, "-f-", given=given, **{"KUBECONFIG": str(kubeconfig), **env})
+
+    run.user = user
+    yield run
     requests = control_plane.audit.requests(mark, user=user)
     attempts = [request for request in requests if request.verb not in ("get", "list")]
     assert attempts
@@ -77,6 +80,22 @@ async def test_what_is_new_is_shown_with_the_servers_defaults(diff, cluster, nam
     assert "+  revisionHistoryLimit: 10" in changed_lines(new)
     assert ("/dev/null", f"wanted/ConfigMap/{namespace}-east/hours") in headers(new)
     assert not await cluster.get(kinds.Namespace, f"{namespace}-east")
+
+
+async def test_a_tenant_can_preview_an_adoption(diff, cluster, namespace, control_plane):
+    former = await cluster.create(manifest(kinds.Secret, "former"), namespace)
+    reference = {"apiVersion": "v1", "kind": "Secret", "name": "former", "uid": former.uid}
+    drawer = manifest(kinds.ConfigMap, "old", data={"kept": "yes"})
+    drawer["metadata"]["ownerReferences"] = [{**reference, "controller": True}]
+    drawer["metadata"]["annotations"] = {"leadline.dev/adopt": "v"}
+    await cluster.create(drawer, namespace)
+    everything = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}
+    await cluster.grant(diff.user, [everything], namespace)
+    tenant = control_plane.kubeconfig_for(diff.user, namespace=namespace)
+    done = diff(manifest(Vault, "v", spec={"drawers": ["old"]}), KUBECONFIG=str(tenant))
+    assert (done.returncode, done.stderr) == (1, "leadline: 3 to create, 1 to change, 0 to prune\n")
+    assert {"-    name: former", "+    name: v"} <= set(changed_lines(done))
+    assert "kept" not in "".join(changed_lines(done))
 
 
 async def test_trouble_is_status_2(diff, cluster, namespace):

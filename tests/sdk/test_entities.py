@@ -3,10 +3,12 @@
 import json
 import re
 import socket
+from unittest.mock import Mock
 
 import pytest
 
-from controller import Kind, kinds
+from controller import Kind, kinds, yamlio
+from controller.sdk import decoding
 from controller.testing import eventually
 from tests.sdk.ledger import Entry
 from tests.sdk.support import INVENTORY, LEDGER, manifest, sample, warning
@@ -101,6 +103,26 @@ async def test_config_maps_as_people_write_them(cluster, namespace, run_operator
     await cluster.apply(in_config_map(ITEM, "bolts", "quantity: 9"), namespace)
     await inventory.wait_log(event="modified", name="bolts", was=250, quantity=9)
     assert calls(inventory, "bolts") == [("added",), ("modified",)]
+
+
+def test_a_long_config_is_parsed_once_and_a_longer_one_never(monkeypatch):
+    parse = Mock(wraps=yamlio.load_documents)
+    monkeypatch.setattr(yamlio, "load_documents", parse)
+    monkeypatch.setattr(decoding, "_REMEMBERED_BYTES", 5000)
+
+    def read(text):
+        return decoding.decode_config_map(Entry, in_config_map(Entry, "a", text)).spec.text
+
+    for _ in range(3):
+        assert read(f"text: {'a' * 2000}") == "a" * 2000
+        with pytest.raises(decoding.Unreadable, match="Unknown field `txet`"):
+            read(f"txet: {'a' * 2000}")
+        with pytest.raises(decoding.Unreadable, match="limit of 256 KiB"):
+            read(f"text: {'é' * 2**17}")
+    assert parse.call_count == 2
+    for letter in "bca":  # Three do not fit, so the first is forgotten.
+        read(f"text: {letter * 2000}")
+    assert parse.call_count == 5
 
 
 async def test_callbacks_are_retried_and_never_overlap_a_full_reconciliation(

@@ -1,12 +1,13 @@
 """One process serves these tests, with no rights but those that `leadline manifests` prints."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
 from controller import kinds
-from controller.testing import OperatorProcess, eventually
+from controller.testing import ControlPlane, OperatorProcess, eventually
 from controller.yamlio import dump_all
 from tests.foreign import minimal_crd
 from tests.sdk.support import ROOT, ZOO, leadline, manifest, printed
@@ -41,6 +42,11 @@ def _process(control_plane, manifests):
     kubeconfig = control_plane.kubeconfig_for(USER)
     with OperatorProcess(control_plane, ZOO, *FLAGS, kubeconfig=kubeconfig) as process:
         yield process, mark
+    animals = control_plane.kubectl("get", "animals", "-n", HOME, "-o", "json")
+    release = ("--type=merge", "-p", '{"metadata": {"finalizers": null}}')
+    if json.loads(animals)["items"]:
+        control_plane.kubectl("patch", "-f", "-", *release, input=animals)
+    control_plane.kubectl("delete", "namespace", HOME, "--wait=false")
     assert not control_plane.audit.requests(mark, user=USER, code=403)
 
 
@@ -48,6 +54,12 @@ def _process(control_plane, manifests):
 async def zoo(_process):
     await _process[0].wait_ready()
     return _process[0]
+
+
+@pytest.fixture
+def own_control_plane():
+    with ControlPlane(controller_manager=False) as plane:
+        yield plane
 
 
 def service(name, labels=None, port=80):

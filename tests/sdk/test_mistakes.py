@@ -11,7 +11,7 @@ from controller.loader import load_operators
 from controller.testing import Recording
 from tests.foreign import minimal_crd
 from tests.sdk.ledger import Entry
-from tests.sdk.support import LEDGER, SITE, WIDGET, leadline, manifest, sample, warning
+from tests.sdk.support import LEDGER, SITE, WIDGET, ZOO, leadline, manifest, sample, warning
 from tests.sdk.zoo import Animal, AnimalSpec, Park, by_menu
 
 
@@ -79,6 +79,23 @@ async def test_a_step_that_oversteps_its_declaration(act, message):
         await Recording(app).reconcile(manifest(Park, "p", spec={"namespace": "a"}))
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+async def test_a_forgotten_await_prunes_nothing():
+    app = Operator("a")
+
+    @app.controller(kinds.Service, owns=[kinds.Secret]).step
+    async def forgetful(service, ctx):
+        applying = ctx.apply(manifest(kinds.Secret, "s"))
+        if not service.labels:
+            await applying
+
+    recording = Recording(app)
+    await recording.reconcile(manifest(kinds.Service, "a"))
+    with pytest.raises(UsageError, match="`await`"):
+        await recording.reconcile(manifest(kinds.Service, "a", {"forget": "it"}))
+    assert recording.get(kinds.Secret, "s")
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -96,11 +113,26 @@ def test_an_app_that_does_not_load(tmp_path, monkeypatch, source, message):
         load_operators(str(tmp_path / "app.py"), Settings())
 
 
+def test_entities_in_config_maps_cannot_be_read_as_custom_resources():
+    with pytest.raises(UsageError, match=r"'park' uses Animal as a custom resource.*CRD=true"):
+        load_operators(ZOO, Settings(crd=False))
+
+
 def test_the_command_shows_no_traceback_and_finds_a_module_called_site(tmp_path):
     done = leadline("run", "missing.py", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (2, "leadline: missing.py: there is no such file\n")
     (tmp_path / "site.py").write_text(Path(SITE).read_text())
     assert "sites.example.com" in leadline("manifests", "site:app", cwd=tmp_path).stdout
+
+
+async def test_a_crd_that_the_server_refuses_stops_the_start(tmp_path, run_operator):
+    source = Path(SITE).read_text().replace("example.com", "refused.test.example.com")
+    source = source.replace("Meta(ge=0, le=20)", 'rule("self.nope > 0", "never")')
+    (tmp_path / "app.py").write_text(f"from controller import rule\n{source}")
+    sites = await run_operator(tmp_path / "app.py", "--create-crds", install_crds=False, wait=False)
+    assert await sites.wait_exit() == 1
+    assert "does not support field selection" in sites.output
+    assert "Traceback" not in sites.output
 
 
 async def test_a_missing_permission_names_verb_kind_and_namespace(

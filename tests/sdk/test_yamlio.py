@@ -105,7 +105,7 @@ STACKED = f"a: &a {'[' * 60}{']' * 60}\nb: {'[' * 60}*a{']' * 60}"
         ("a:\n\xa0\xa0b: hunter2", "line 2: .*no-break spaces"),
         ("a:\xa0hunter2\nb: 1", "line 2: .*no-break spaces"),
         ("```yaml\na: hunter2\n```", "line 1: .*Markdown fence"),
-        ('{\n// Mine.\n"a": "hunter2"}', "line 3: .*a comment starts with #"),
+        ('// Mine.\n{\n"a": "hunter2"}', "line 3: .*a comment starts with #"),
         ("a: 1\nb: hunter2: x", "line 2: mapping values are not allowed"),
         ('a: "hunter2\nb: 1\n', "line 3: .* from line 1"),
         ("a: *hunter2", "line 1: an alias has no anchor"),
