@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+import aiohttp
 import anyio
 
 from controller.testing import OperatorProcess, eventually, free_port
@@ -71,7 +72,7 @@ class Replica:
         await eventually(self._is_up, timeout=PATIENCE, what="a replica to start")
         async with self._busy:
             if self._is_up():
-                await self.process.stop()
+                await self.process.stop(timeout=PATIENCE)
             await anyio.sleep(seconds)
 
     async def freeze(self, seconds):
@@ -91,16 +92,25 @@ class Replica:
 
     async def shards(self):
         """How many it says it holds, of each operator."""
-        if await self.process.probe("/readyz") != 200:
-            return None
-        samples = await self.process.metrics()
+        samples = await self._metrics()
         return [sample.value for sample in samples if sample.name == "leadline_shards_owned"]
+
+    async def is_watching(self):
+        samples = await self._metrics()
+        states = {s.labels["state"] for s in samples if s.name == "leadline_watches" and s.value}
+        return states - {"not_served"} == {"watching"}
 
     def failures(self):
         yield from self.crashes
         for process in self.processes:
             if "Traceback" in (output := process.output):
                 yield f"{process.user} logged {output[output.index('Traceback') :][:2000]}"
+
+    async def _metrics(self):
+        try:
+            return await self.process.metrics()
+        except (aiohttp.ClientError, TimeoutError):  # It is starting, or short of CPU.
+            return []
 
     def _is_up(self):
         return self.process.returncode is None and self._has_started()

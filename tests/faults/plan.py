@@ -94,5 +94,7 @@ def _faults(rng, length):
         # Replica 0 lives through the whole run, or a leak would end with its process.
         replica = rng.randrange(name in ("SIGKILL", "SIGTERM"), REPLICAS)
         seconds = min(rng.uniform(0.2, 2) * LEASE_DURATION, length - at)
+        if name == "SIGSTOP" and all(fault.name != name for fault in faults):
+            seconds = 1.5 * LEASE_DURATION  # At least one thaws to find a successor.
         faults.append(Fault(at, name, replica, seconds))
     return faults

@@ -87,15 +87,10 @@ class Stage:
 
         async def at_rest():
             assert not await self.imbalance()
+            assert await self.replicas[0].is_watching()
             samples = [await self.replicas[0].levels() for _ in range(3)]
             steady = {(s["tasks"], s["connections in use"]) for s in samples}
-            watches = await self.replicas[0].process.metrics()
-            opening = [
-                s.value
-                for s in watches
-                if s.name == "leadline_watches" and s.labels["state"] in ("listing", "failing")
-            ]
-            return len(steady) == 1 and not any(opening) and samples[0]
+            return len(steady) == 1 and await self.replicas[0].is_watching() and samples[0]
 
         self.first_levels = await eventually(at_rest, timeout=PATIENCE, what="a replica to rest")
 
