@@ -77,9 +77,11 @@ def profile_of(declare: Callable[[Settings], Operator], crd: bool | None = None)
     everywhere = replace(plain, namespaces=(ALL_NAMESPACES,))
     operator = declare(everywhere)
     crds = crds_for([operator])
+    defined = {crd["metadata"]["name"] for crd in crds}
     text = json.dumps(
         {
-            "serves": _served_by(operator, {crd["metadata"]["name"] for crd in crds}),
+            # Children may be left from a feature that has been turned off since.
+            "serves": _served_by(declare(_with(plain, FEATURES)), defined),
             "grants": _grants(declare, plain),
             "webhooks": webhooks_for([operator], everywhere, _STAND_INS["namespace"]),
             "crds": crds,
@@ -89,6 +91,10 @@ def profile_of(declare: Callable[[Settings], Operator], crd: bool | None = None)
         text = text.replace(stand_in, f"$({name})")
     profile: Manifest = json.loads(text)
     return profile
+
+
+def _with(settings: Settings, features: Iterable[str]) -> Settings:
+    return replace(settings, **{k: v for name in features for k, v in FEATURES[name].items()})
 
 
 def _served_by(operator: Operator, defined: set[str]) -> Manifest:
@@ -112,8 +118,7 @@ def _served_by(operator: Operator, defined: set[str]) -> Manifest:
 def _grants(declare: Callable[[Settings], Operator], plain: Settings) -> list[Manifest]:
     needed_in: dict[tuple[str, _Right], set[Combination]] = defaultdict(set)
     for features in _COMBINATIONS:
-        changes = {k: v for feature in features for k, v in FEATURES[feature].items()}
-        settings = replace(plain, **changes)
+        settings = _with(plain, features)
         rules = rules_for([declare(settings)], settings, _STAND_INS["namespace"])
         pinned = {
             "$(namespace)" if namespace == OWN_NAMESPACE else namespace: rules_there

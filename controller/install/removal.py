@@ -238,9 +238,16 @@ class Removal:
             anywhere = any(not served.namespaced for served in duties.resources)
             scope = Scope() if anywhere else installation.scope
             for kind in (served.as_kind for served in duties.children):
+                if kind == kinds.Namespace:  # It would take along whatever others put there.
+                    continue
                 selector = f"{marks.OPERATOR}={operator}"
-                async for child in self._objects(kind, operator, scope, others, selector):
-                    await self._delete(kind, child)
+                try:
+                    async for child in self._objects(kind, operator, scope, others, selector):
+                        await self._delete(kind, child)
+                except Forbidden:
+                    if kind.namespaced:
+                        raise
+                    report(f"You may not remove {kind.resource}, so any that there are stay.")
 
     async def _held(
         self, installation: Installation, scope: Scope, others: Sequence[Installation]

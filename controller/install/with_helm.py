@@ -146,6 +146,10 @@ async def _unready(client: Client, wanted: Object) -> str:
         causes.append(pod.condition("PodScheduled").get("message"))
         for container in pod.status.get("containerStatuses", ()):
             waiting = container["state"].get("waiting", {})
+            ended = container.get("lastState", {}).get("terminated", {})
+            last_words = ended.get("message", "").strip().rpartition("\n")[2]
+            if not container["ready"]:
+                causes += [last_words and f"it ended with {last_words!r}"]
             causes.append(waiting.get("message") or waiting.get("reason"))
     cause = next(
         filter(None, causes), f"{status.get('availableReplicas', 0)} of {replicas} pods are"

@@ -82,3 +82,25 @@ async def test_nothing_of_a_release_is_left(cluster, install, namespace, use_hel
     assert any(name.startswith("mutatingwebhookconfiguration") for name in present())
     await succeed("uninstall", "-n", namespace)
     assert [name.rpartition("/")[2] for name in present()] == ["submarines.submarine.apache.org"]
+
+
+async def test_delete_data_takes_only_the_volumes_of_its_scope(cluster, install, namespace):
+    other = await cluster.new_namespace()
+    await install(namespace)
+    for owner in (namespace, other):
+        metadata = {
+            "name": owner,
+            "labels": {"leadline.dev/operator": "submarine"},
+            "annotations": {"leadline.dev/owned-by": f"submarine/submarine/{owner}/workspace"},
+        }
+        spec = {
+            "capacity": {"storage": "1Gi"},
+            "accessModes": ["ReadWriteOnce"],
+            "storageClassName": "unused",
+            "hostPath": {"path": "/data"},
+        }
+        volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata}
+        await cluster.create(volume | {"spec": spec})
+    await succeed("uninstall", "-n", namespace, "--delete-data")
+    await cluster.wait_gone(kinds.PersistentVolume, namespace)
+    assert "deletionTimestamp" not in (await cluster.get(kinds.PersistentVolume, other))["metadata"]

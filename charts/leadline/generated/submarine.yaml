@@ -60,6 +60,10 @@ serves:
     kind: VirtualService
     plural: virtualservices
     namespaced: true
+  - apiVersion: v1
+    kind: PersistentVolume
+    plural: persistentvolumes
+    namespaced: false
 grants:
 - in: $(scope)
   rules:

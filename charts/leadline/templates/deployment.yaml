@@ -55,6 +55,7 @@ spec:
         - name: operator
           image: {{ include "leadline.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
+          terminationMessagePolicy: FallbackToLogsOnError
           command: [leadline]
           args: {{- concat (list "run" .Values.app.target | compact) .Values.extraArgs | toYaml | nindent 12 }}
           env: {{- include "leadline.env" . | nindent 12 }}
