@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or later, as python3, and its venv module.
+# Any image with Python 3.11 or later, as python3, its venv module, and libstdc++.
 ARG BASE_IMAGE=python:3.13-slim
 
 FROM ${BASE_IMAGE} AS build
@@ -25,6 +25,8 @@ RUN python3 -c "import compileall, re, sysconfig; compileall.compile_dir( \
 COPY --from=build /opt/leadline /opt/leadline
 # PIP_PYTHON makes the base image's pip install next to Leadline, in an image built from this one.
 ENV PATH=/opt/leadline/bin:$PATH PIP_PYTHON=/opt/leadline/bin/python3 PYTHONUNBUFFERED=1
+# A base image that lacks a system library fails here, and not in a pod.
+RUN python3 -c "import cryptography.x509, re2, uvloop"
 # Your own operator goes here: FROM leadline:VERSION, then COPY your_operator.py .
 WORKDIR /app
 USER 65532:65532
