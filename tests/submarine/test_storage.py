@@ -3,8 +3,10 @@
 import pytest
 
 from controller import kinds
-from controller.operators.submarine.claims import in_bytes
-from tests.submarine.helpers import HOST_PATH, LEAN, PVC
+from controller.operators.submarine.claims import HOLDER, in_bytes
+from controller.operators.submarine.resource import Submarine
+from controller.testing import eventually
+from tests.submarine.helpers import HOST_PATH, LEAN, NAME, PVC
 
 FLAGS = ("--submarine-host-path", HOST_PATH, "--submarine-nfs-export", "192.0.2.1:/export")
 ON_HOST = {"storageType": "host", "hostPath": HOST_PATH}
@@ -33,11 +35,24 @@ async def directory_of(workspace):
     return f"{namespace.name}-{namespace.uid}"
 
 
+async def is_empty(workspace):
+    return not await workspace.children()
+
+
 async def replace_namespace(workspace):
     cluster, name = workspace.cluster, workspace.namespace
     metadata = {"name": name, "labels": (await cluster.get(kinds.Namespace, name)).labels}
+    # By hand, as the namespace controller takes ten seconds or more.
+    await workspace.delete()
+    for kind in (PVC, kinds.Secret):
+        await cluster.client.request("DELETE", kind.path(name))
+    await eventually(lambda: is_empty(workspace))
     await cluster.delete(kinds.Namespace, name)
-    await cluster.wait_gone(kinds.Namespace, name, timeout=60)
+    leaving = await cluster.get(kinds.Namespace, name)
+    path = kinds.Namespace.path("", name, "finalize")
+    del leaving["metadata"]["resourceVersion"]
+    await cluster.client.request("PUT", path, leaving | {"spec": {"finalizers": []}})
+    await cluster.wait_gone(kinds.Namespace, name)
     await cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
 
 
@@ -164,6 +179,47 @@ async def test_claims_are_protected_again_whatever_else_is_wrong(workspace, also
     await workspace.stalls("ImmutableStorage")
     assert await protected(workspace) == {True}
     assert await size(workspace) == "1Gi"
+
+
+async def test_a_refused_write_to_one_claim_costs_none_of_the_others(workspace):
+    cluster, namespace = workspace.cluster, workspace.namespace
+    await workspace.start(**LEAN, storage={"deleteClaims": True})
+    claims = await workspace.uids(PVC)
+    policy = {
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingAdmissionPolicy",
+        "metadata": {"name": namespace},
+        "spec": {
+            "matchConstraints": {
+                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+                "resourceRules": [
+                    {
+                        "apiGroups": [""],
+                        "apiVersions": ["v1"],
+                        "resources": [PVC.plural],
+                        "operations": ["UPDATE"],
+                    }
+                ],
+            },
+            "validations": [{"expression": f"!('{HOLDER}' in object.metadata.annotations)"}],
+        },
+    }
+    bound = {"policyName": namespace, "validationActions": ["Deny"]}
+    binding = policy | {"kind": "ValidatingAdmissionPolicyBinding", "spec": bound}
+    await cluster.create(policy)
+    await cluster.create(binding)
+
+    async def is_refused():
+        # Without its holder's name, the database's claim is applied first and alone.
+        await cluster.patch(PVC, CLAIM, namespace, {"metadata": {"annotations": {HOLDER: None}}})
+        return (await workspace.get(Submarine, NAME)).condition("Stalled")
+
+    await eventually(is_refused)
+    assert await workspace.uids(PVC) == claims
+    for claim in (await workspace.children(PVC)).values():
+        assert "deletionTimestamp" not in claim["metadata"]
+    for made in (binding, policy):
+        await cluster.delete(await cluster.kind_of(made), namespace)
 
 
 @pytest.mark.parametrize(

@@ -132,9 +132,8 @@ async def test_edits_reach_the_pods(workspace):
     assert not await workspace.children(kinds.NetworkPolicy)
 
 
-@pytest.mark.parametrize("delete_claims", [False, True])
-async def test_a_disabled_component_keeps_its_data(workspace, delete_claims):
-    await workspace.start(storage={"deleteClaims": delete_claims})
+async def test_a_disabled_component_keeps_its_data_even_with_delete_claims(workspace):
+    await workspace.start(storage={"deleteClaims": True})
     kept = await workspace.uids(PVC, kinds.Secret)
     await workspace.edit(**LEAN)
     await workspace.ready()
@@ -175,6 +174,25 @@ async def test_running_ends_when_a_pod_cannot_run(workspace):
     assert broken.status["submarineState"]["state"] == "CREATING"
     await workspace.edit(database={"image": None})
     assert (await workspace.ready()).status["availableDatabaseReplicas"] == 1
+
+
+async def test_a_claim_without_a_volume_is_named(workspace):
+    await workspace.create(**LEAN, storage={"storageClassName": "none"}, nodeSelector={"a": "b"})
+    waiting = await workspace.reports("ClaimNotBound")
+    assert f"{DATABASE}-pvc" in waiting.condition("Ready")["message"]
+
+
+async def test_an_unreadable_submarine_says_why_and_harms_nothing(workspace, operator):
+    await workspace.start(**LEAN)
+    before = await workspace.uids()
+    # A no-break space gets past the API server's pattern, and not past Python's.
+    await workspace.edit(server={"image": "pasted\N{NO-BREAK SPACE}"})
+    found = await workspace.cluster.wait_for(
+        Submarine, NAME, workspace.namespace, lambda s: s.condition("Stalled")
+    )
+    assert "spec.server.image" in found.condition("Stalled")["message"]
+    assert await workspace.uids() == before
+    assert "Traceback" not in operator.output
 
 
 async def test_pods_that_are_refused_fail_the_workspace(workspace):
@@ -354,7 +372,7 @@ async def test_the_api_server_refuses_a_mistake_with_one_message(operator, clust
     for spec, hint in mistakes:
         with pytest.raises(ApiError) as refusal:
             await cluster.create(submarine(**spec), namespace)
-        assert str(refusal.value).count(hint) >= 1, spec
+        assert hint in str(refusal.value), spec
         assert str(refusal.value).count('Invalid value: "') <= 1, spec
 
 

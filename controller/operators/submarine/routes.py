@@ -65,11 +65,11 @@ def _objection(host: str, namespace: str, settings: Settings) -> str:
     )
 
 
-def url(submarine: Submarine, ingress_host: str, istio_hosts: list[str]) -> str:
-    if ingress_host:
-        return f"{'https' if submarine.spec.ingress.tls_secret_name else 'http'}://{ingress_host}"
-    if istio_hosts:
-        return f"http://{istio_hosts[0]}"
+def url(submarine: Submarine, hosts: Hosts) -> str:
+    if hosts.ingress:
+        return f"{'https' if submarine.spec.ingress.tls_secret_name else 'http'}://{hosts.ingress}"
+    if hosts.istio:
+        return f"http://{hosts.istio[0]}"
     return f"http://{SERVER.service}.{submarine.namespace}.svc:{SERVER.port}"
 
 

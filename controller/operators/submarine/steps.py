@@ -7,21 +7,18 @@ from controller import (
     Manifest,
     Object,
     Operator,
-    Outcome,
     Reader,
     Select,
     Settings,
     Stalled,
-    State,
     Wait,
     kinds,
-    rolled_out,
 )
-from controller.operators.submarine import access, credentials, routes, volumes, workloads
-from controller.operators.submarine.components import DATABASE, SERVER, enabled_addons
+from controller.operators.submarine import access, credentials, routes, status, workloads
+from controller.operators.submarine.components import DATABASE, enabled_addons
 from controller.operators.submarine.credentials import Credentials
 from controller.operators.submarine.pods import Pods
-from controller.operators.submarine.resource import Spec, Status, Submarine, SubmarineState
+from controller.operators.submarine.resource import Spec, Status, Submarine
 from controller.operators.submarine.storage import holder, provide_storage, stored_claims
 
 _CHILDREN = (
@@ -49,10 +46,10 @@ def build(settings: Settings) -> Operator:
             raise next((p for p in problems if isinstance(p, Stalled)), problems[0])
 
     submarines.step(take_turn)
-    submarines.step(count_replicas)
+    submarines.step(status.count_replicas)
     submarines.step(deploy_as_allowed)
-    submarines.step(await_rollout)
-    submarines.summarize(summarize)
+    submarines.step(status.await_rollout)
+    submarines.summarize(status.summarize)
     _wake_successors(submarines)
     if settings.submarine_host_path:
         _follow_nodes(submarines)
@@ -75,15 +72,6 @@ async def take_turn(submarine: Submarine, ctx: Context) -> None:
     submarine.status.waiting_for = None
 
 
-async def count_replicas(submarine: Submarine, ctx: Context) -> None:
-    def available(kind: Kind, name: str) -> int:
-        workload = ctx.get(kind, name)
-        return int(workload.status.get("availableReplicas", 0)) if workload else 0
-
-    submarine.status.available_server_replicas = available(kinds.Deployment, SERVER.name)
-    submarine.status.available_database_replicas = available(kinds.StatefulSet, DATABASE.name)
-
-
 async def deploy(submarine: Submarine, ctx: Context, settings: Settings) -> list[Wait | Stalled]:
     """Apply every child, and return the problems that need not keep the rest from running."""
     spec = submarine.spec
@@ -92,15 +80,17 @@ async def deploy(submarine: Submarine, ctx: Context, settings: Settings) -> list
     stored = await _provide_credentials(spec, ctx)
     pods = Pods(spec, stored)
     hosts = routes.hosts_for(submarine, settings)
-    routing = await _routes(submarine, ctx, hosts)
+    if hosts.istio and not await _serves(submarine, ctx, "the VirtualService", routes.ISTIO):
+        hosts = hosts._replace(istio=[])
+    submarine.status.url = routes.url(submarine, hosts)
 
     children = [
         stored.serve_secret(),
-        *access.server_account(submarine.namespace, routes.ISTIO.name in map(_kind, routing)),
+        *access.server_account(submarine.namespace, routed_by_istio=bool(hosts.istio)),
         *workloads.database(spec, pods, await _existing_database(ctx)),
         *workloads.server(submarine, pods),
         *(child for addon in enabled_addons(spec) for child in workloads.ADDONS[addon](spec, pods)),
-        *routing,
+        *await _routes(spec, ctx, hosts),
     ]
     if spec.network_policy.enabled:
         children.append(access.network_policy(settings.submarine_ingress_namespace))
@@ -112,32 +102,6 @@ async def deploy(submarine: Submarine, ctx: Context, settings: Settings) -> list
     if name := spec.database.mysql_root_password_secret:
         problems += credentials.root_secret_problems(submarine, await ctx.fetch(kinds.Secret, name))
     return [*problems, *hosts.refusals]
-
-
-async def await_rollout(submarine: Submarine, ctx: Context) -> None:
-    # By name, which puts the server after the database and MinIO, for which it waits.
-    running = ctx.children(kinds.StatefulSet) + sorted(ctx.children(kinds.Deployment), key=_name)
-    late = [w for w in running if "deletionTimestamp" not in w["metadata"] and not rolled_out(w)]
-    for workload in late:
-        if failure := _failure(workload):
-            raise Stalled("RolloutFailed", f"{workload.name}: {failure}")
-    if late:
-        message = f"waiting for {', '.join(map(_name, late))}"
-        if submarine.spec.storage.storage_type == "nfs":
-            for volume in ctx.children(kinds.PersistentVolume)[:1]:
-                message += f". The directory {volumes.location(volume)} must exist"
-        part = late[0].name.removeprefix("submarine-").capitalize()
-        raise Wait(f"{part}NotReady", message)
-
-
-def summarize(submarine: Submarine, outcome: Outcome) -> None:
-    if outcome.state == State.STALLED or outcome.failed:
-        state = SubmarineState(state="FAILED", error_message=outcome.message)
-    elif outcome.reason == "DependencyNotReady":
-        state = SubmarineState(state="CREATING", error_message=outcome.message)
-    else:
-        state = SubmarineState(state="RUNNING" if outcome.state == State.READY else "CREATING")
-    submarine.status.submarine_state = state
 
 
 async def _provide_credentials(spec: Spec, ctx: Context) -> Credentials:
@@ -167,17 +131,13 @@ async def _existing_database(ctx: Context) -> Object | None:
     return await ctx.fetch(kinds.StatefulSet, DATABASE.name)
 
 
-async def _routes(submarine: Submarine, ctx: Context, hosts: routes.Hosts) -> list[Manifest]:
-    spec, children = submarine.spec, []
+async def _routes(spec: Spec, ctx: Context, hosts: routes.Hosts) -> list[Manifest]:
+    children = [routes.virtual_service(spec, hosts.istio)] if hosts.istio else []
     if hosts.ingress:
         children.append(routes.ingress(spec, hosts.ingress))
         for kind in routes.TRAEFIK:
             if spec.tensorboard.enabled and await ctx.serves(kind):
                 children.append(routes.traefik_route(kind, spec, hosts.ingress))
-    by_istio = hosts.istio and await _serves(submarine, ctx, "the VirtualService", routes.ISTIO)
-    if by_istio:
-        children.append(routes.virtual_service(spec, hosts.istio))
-    submarine.status.url = routes.url(submarine, hosts.ingress, hosts.istio if by_istio else [])
     return children
 
 
@@ -188,25 +148,6 @@ async def _serves(submarine: Submarine, ctx: Context, part: str, *needed: Kind) 
         note = f"{part}, for lack of {', '.join(missing)}"
         submarine.status.omitted = [*(submarine.status.omitted or ()), note]
     return not missing
-
-
-def _failure(workload: Object) -> str:
-    current = workload.status.get("observedGeneration") == workload["metadata"].get("generation")
-    for type, status in (("ReplicaFailure", "True"), ("Progressing", "False")):
-        condition = workload.condition(type)
-        # A Deployment that cannot create its ReplicaSet never reports the generation as observed.
-        applies = current or condition.get("reason") == "ReplicaSetCreateError"
-        if applies and condition.get("status") == status:
-            return str(condition.get("message", type))
-    return ""
-
-
-def _name(workload: Object) -> str:
-    return workload.name
-
-
-def _kind(child: Manifest) -> str:
-    return str(child["kind"])
 
 
 def _wake_successors(submarines: Controller[Submarine]) -> None:

@@ -1,7 +1,7 @@
 """The part of a pass that provides claims and volumes.
 
-Every claim that exists is applied on every pass, on the terms that it has, whatever is wrong with
-the spec. So none is ever pruned, and `deleteClaims: false` always takes effect.
+No claim is ever pruned. Whatever is wrong with the spec, those that exist are applied on the terms
+that they have, so that `deleteClaims: false` always takes effect.
 """
 
 from collections.abc import Iterable, Mapping
@@ -37,6 +37,7 @@ async def provide_storage(
 ) -> list[Wait | Stalled]:
     """Return what could not be done. Raise it only if there is no storage to run on."""
     stored = stored_claims(submarine, ctx)
+    await ctx.retain(*stored.values())
     # Every experiment's pod mounts TensorBoard's claim, even when TensorBoard is off.
     needed = {DATABASE, TENSORBOARD, *enabled_addons(submarine.spec), *stored}
     components = [component for component in with_data(submarine.spec) if component in needed]
@@ -85,15 +86,17 @@ def _terms(
         message = f"the claim {stored.name} has {has.size}, and Kubernetes cannot {limit}"
         problems.append(Stalled(IMMUTABLE, f"{message}: set storageSize back to {has.size}"))
         return has
-    if growth and _goes_with_owner(stored) != submarine.spec.storage.delete_claims:
-        # Growth may be refused, and must not take the claim's protection down with it.
+    if growth and not _is_held_as_asked(submarine, stored):
+        # Growth may be refused, and must not take the claim's takeover or protection with it.
         problems.append(Wait("Progressing", f"the claim {stored.name} is about to grow", after=0.1))
         return has
     return has._replace(size=wanted.size)
 
 
-def _goes_with_owner(claim: Object) -> bool:
-    return any(ref.get("controller") for ref in claim["metadata"].get("ownerReferences", ()))
+def _is_held_as_asked(submarine: Submarine, claim: Object) -> bool:
+    owned = any(ref.get("controller") for ref in claim["metadata"].get("ownerReferences", ()))
+    held = claim.annotations.get(claims.HOLDER) == submarine.name
+    return held and owned == submarine.spec.storage.delete_claims
 
 
 async def _apply_claims(
