@@ -36,7 +36,6 @@ async def _demonstrate(screen: Screen, plane: ControlPlane, stay: bool) -> None:
         node = await stack.enter_async_context(NodeStandIn(plane))
         with screen.task("Starting Leadline", "leadline run, with every built-in operator"):
             await cluster.install_crds([*operator.crds(), tour.NODE_POOL_CRD])
-            await cluster.create(tour.YUNIKORN_CONFIG)
             await stack.enter_async_context(operator)
         screen.note("There is no kubelet, so no container runs.")
         screen.note("A node stand-in marks pods ready and provides their volumes.")

@@ -6,7 +6,6 @@ from controller.demo.screen import DemoError, Screen
 from controller.operators.submarine.resource import Submarine
 from controller.operators.yurtingress.resource import NODE_POOL, YurtIngress
 from controller.testing import Cluster, NodeStandIn, eventually
-from controller.testing.control_plane import INTERNAL_USER
 from controller.yamlio import load_documents
 
 FIRST_TEAM = "vision"
@@ -41,14 +40,6 @@ NODE_POOL_CRD = {
             }
         ],
     },
-}
-
-# By default only kube-system's accounts may copy a workload's user info to its pods.
-YUNIKORN_CONFIG = {
-    "apiVersion": "v1",
-    "kind": "ConfigMap",
-    "metadata": {"name": "yunikorn-configs", "namespace": "default"},
-    "data": {"admissionController.accessControl.systemUsers": f"^{INTERNAL_USER}$"},
 }
 
 
