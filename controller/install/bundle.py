@@ -9,7 +9,7 @@ from controller.bundled import CHART
 from controller.errors import UsageError
 from controller.install.flags import Flags
 from controller.install.helm import Helm, Release
-from controller.install.installations import INSTALLED_IN, OLM_TARGETS, RECORD, Installation
+from controller.install.installations import INSTALLED_IN, OLM_TARGETS, RECORD, Installation, report
 from controller.install.olm import CSV, DEFAULT_CHANNEL
 from controller.kube.objects import Manifest, Object
 from controller.marks import MANAGED_BY
@@ -77,8 +77,11 @@ def _manifests(helm: Helm, release: Release, package: str) -> list[Manifest]:
     rendered = helm.render(replace(release, namespace=_NAMESPACE).with_values(values))
     for manifest in rendered:
         kind, home = manifest["kind"], manifest["metadata"].pop("namespace", _NAMESPACE)
-        if kind not in _IN_THE_CSV | _BESIDE_THE_CSV or home != _NAMESPACE:
-            raise UsageError(f"a bundle cannot hold the {kind} {Object(manifest).name} in {home}")
+        if home != _NAMESPACE and kind == "Role":
+            report(f"OLM cannot grant rights in {home} alone, so the bundle asks cluster-wide.")
+            manifest["kind"] = "ClusterRole"
+        elif kind not in _IN_THE_CSV and (kind not in _BESIDE_THE_CSV or home != _NAMESPACE):
+            raise UsageError(f"a bundle cannot hold the {kind} {Object(manifest).name}")
         _unbind(manifest["metadata"])
     beside = [
         manifest

@@ -152,6 +152,7 @@ async def _unready(client: Client, wanted: Object) -> str:
                 causes += [last_words and f"it ended with {last_words!r}"]
             causes.append(waiting.get("message") or waiting.get("reason"))
     cause = next(
-        filter(None, causes), f"{status.get('availableReplicas', 0)} of {replicas} pods are"
+        filter(None, causes),
+        f"{status.get('availableReplicas', 0)} of {replicas} pods are available",
     )
     return f"the Deployment {wanted.name} is not ready: {cause}"

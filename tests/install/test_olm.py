@@ -200,3 +200,13 @@ async def test_the_bundle(cluster, namespace):
         assert f"LABEL {key}={value}\n" in Path("bundle/bundle.Dockerfile").read_text()
     assert not any("chosen-by-olm" in file.read_text() for file in files)
     assert "not an empty folder" in (await attempt("install", "--olm-bundle", "bundle")).err
+
+
+def test_a_bundle_with_a_cluster_scoped_kind_installs_only_globally():
+    result = leadline("install", "--olm-bundle", "bundle", "--enable", "yurtingress")
+    assert "cannot grant rights in default alone" in result.err
+    [file] = Path("bundle/manifests").glob("*.clusterserviceversion.yaml")
+    spec = yaml.safe_load(file.read_bytes())["spec"]
+    assert [mode["type"] for mode in spec["installModes"] if mode["supported"]] == ["AllNamespaces"]
+    [granted] = spec["install"]["spec"]["clusterPermissions"]
+    assert any("events" in rule["resources"] for rule in granted["rules"])
