@@ -96,7 +96,7 @@ async def admission(screen: Screen, cluster: Cluster) -> None:
     if scheduler != "yunikorn":
         raise DemoError(f"the webhook did not admit the pod: its scheduler is {scheduler}")
     labels = " ".join(f"{key}={value}" for key, value in pod.labels.items())
-    screen.table(("SCHEDULER", "LABELS", ""), [(scheduler, labels, "Ready")])
+    screen.table(("SCHEDULER", "LABELS"), [(scheduler, labels)])
     screen.note("YuniKorn itself is not here: the stand-in places these pods too.")
 
 
