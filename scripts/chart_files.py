@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ import yaml
 from controller.bundled import CHART
 from controller.install.profiles import profile_of
 from controller.operators import built_in
-from controller.settings import BUILT_IN_OPERATORS
+from controller.sdk.operator import Operator
+from controller.settings import BUILT_IN_OPERATORS, Settings
 from controller.version import __version__
 from controller.yamlio import dump_all
 
@@ -95,11 +97,18 @@ def chart_metadata() -> str:
     return re.sub(r"(?m)^(version|appVersion): .*", rf"\1: {__version__}", text)
 
 
-def profile(name: str) -> str:
-    found = profile_of(lambda settings: built_in(replace(settings, enable=(name,)))[0])
-    return "# Written by scripts/generate from the operator's code. Do not edit.\n" + dump_all(
-        [found]
-    )
+def profiles() -> Iterator[tuple[Path, str]]:
+    """The CRDs are large and most templates read the profile, so they get a file of their own."""
+    header = "# Written by scripts/generate from the operator's code. Do not edit.\n"
+    for name in BUILT_IN_OPERATORS:
+        profile = profile_of(partial(_built_in, name))
+        if crds := profile.pop("crds"):
+            yield CHART / "generated" / f"{name}-crds.yaml", header + dump_all([{"crds": crds}])
+        yield CHART / "generated" / f"{name}.yaml", header + dump_all([profile])
+
+
+def _built_in(name: str, settings: Settings) -> Operator:
+    return built_in(replace(settings, enable=(name,)))[0]
 
 
 def main() -> int:
@@ -110,7 +119,7 @@ def main() -> int:
         CHART / "Chart.yaml": chart_metadata(),
         CHART / "values.schema.json": values_schema(),
         CHART / "README.md": readme(),
-        **{CHART / "generated" / f"{name}.yaml": profile(name) for name in BUILT_IN_OPERATORS},
+        **dict(profiles()),
     }
     stale = [
         path

@@ -85,7 +85,7 @@ async def test_a_second_install_is_an_upgrade_and_helm_can_go_on(cluster, instal
     assert pod["tolerations"] == TOLERATIONS
 
     newer = shutil.copytree(CHART, tmp_path / "chart")
-    file = newer / "generated" / "submarine.yaml"
+    file = newer / "generated" / "submarine-crds.yaml"
     profile = yaml.safe_load(file.read_bytes())
     profile["crds"][0]["spec"]["names"]["shortNames"] = ["newer"]
     file.write_text(yaml.safe_dump(profile))

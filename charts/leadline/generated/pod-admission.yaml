@@ -243,4 +243,3 @@ webhooks:
     sideEffects: None
     admissionReviewVersions:
     - v1
-crds: []

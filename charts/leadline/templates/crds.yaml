@@ -1,8 +1,8 @@
 {{- /* They are templates because Helm never upgrades the folder crds/. */ -}}
 {{- if .Values.crds.enabled }}
 {{- $crds := dict }}
-{{- range include "leadline.operators" . | fromJson }}
-{{- range .crds }}
+{{- range $name, $operator := include "leadline.operators" . | fromJson }}
+{{- range $.Values.app.target | empty | ternary ($.Files.Get (printf "generated/%s-crds.yaml" $name) | fromYaml) $operator | dig "crds" list }}
 {{- if not (has .metadata.name $.Values.crds.skip) }}{{ $_ := set $crds .metadata.name . }}{{ end }}
 {{- end }}
 {{- end }}
