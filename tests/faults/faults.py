@@ -14,9 +14,9 @@ async def _restart_api_server(stage, replica, seconds):
 
 def _in_relay(add_rule, reopen_watches=False):
     async def inject(stage, replica, seconds):
-        # The replica may be dead or frozen just now, or another fault may get its requests.
-        for length in (seconds, *[1] * EXTRA_SECONDS):
-            user = replica.process.user
+        # If it hits nothing, as when that replica is dead just now, it moves on to the others.
+        for step, length in enumerate((seconds, *[1] * EXTRA_SECONDS)):
+            user = stage.replicas[(replica.number + step) % len(stage.replicas)].process.user
             with add_rule(stage.relay, user) as rule:
                 if reopen_watches:
                     stage.relay.cut(only_open=True, watch=True, user=user)

@@ -28,9 +28,10 @@ async def fault_run(seed, seconds, bugs=(), patience=PATIENCE):
             problems += await outlast(stage.imbalance, patience)
             problems += await outlast(stage.differences, patience)
             problems += await stage.ledger.check() + stage.failures()
+            resident = (await stage.replicas[0].levels())["resident MiB"]
             say(
                 f"round {number}: {len(changes)} changes, {len(faults)} faults, "
-                f"{len(problems)} problems {time.monotonic() - healed:.0f} s later"
+                f"{len(problems)} problems {time.monotonic() - healed:.0f} s later, {resident} MiB"
             )
             if problems:
                 break
@@ -50,6 +51,8 @@ async def fault_run(seed, seconds, bugs=(), patience=PATIENCE):
             f"{len({write.user for write in ownership.writes})} processes, "
             f"{len(list(ownership.handovers()))} changes of owner"
         )
+        outputs = (process.output for replica in stage.replicas for process in replica.processes)
+        say("Leases lost:", sum(output.count("lost the Lease") for output in outputs))
         first, last = stage.first_levels, stage.last_levels
         say("levels:", _tally({name: f"{first[name]} -> {last[name]}" for name in first}))
         if problems:
