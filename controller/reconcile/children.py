@@ -75,10 +75,10 @@ class Children:
                 ):
                     yield store, entry
 
-    async def prune(self, shared: bool = False, only_unreferenced: bool = False) -> None:
-        if self.unawaited:
-            raise UsageError("a step calls ctx.apply or ctx.retain without `await`")
-        unwanted = [
+    def unwanted(
+        self, shared: bool = False, only_unreferenced: bool = False
+    ) -> list[tuple[Store, Object]]:
+        return [
             (store, live)
             for store, entry in self.existing(shared)
             if (store, entry.key) not in self._declared
@@ -86,6 +86,11 @@ class Children:
             and _may_delete(live := store.object(entry), only_unreferenced)
             and live.uid not in self.retained
         ]
+
+    async def prune(self, shared: bool = False, only_unreferenced: bool = False) -> None:
+        if self.unawaited:
+            raise UsageError("a step calls ctx.apply or ctx.retain without `await`")
+        unwanted = self.unwanted(shared, only_unreferenced)
         unwanted.sort(key=lambda item: -wave_of(item[0]))
         errors: list[LeadlineError] = []
         for _, wave in groupby(unwanted, lambda item: wave_of(item[0])):

@@ -158,7 +158,7 @@ class _Pass:
     async def _absent(self) -> Outcome:
         """Deleted, or no longer selected by the label filter. Only the server can tell which."""
         callbacks, unfiltered = self.reconciler.callbacks, self.wiring.unfiltered
-        has_unreferenced = any(not entry.key.namespace for _, entry in self.children.existing())
+        has_unreferenced = bool(self.children.unwanted(only_unreferenced=True))
         doubtful = self.controller.stored_labels and (
             self.key in callbacks.delivered or (unfiltered and unfiltered.get(self.key))
         )
