@@ -1,6 +1,7 @@
 """`leadline run`."""
 
 import argparse
+import importlib
 import sys
 
 from controller.cli.options import add_app, add_settings, settings_from
@@ -11,9 +12,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser)
 
 
+def _import_structlog_without_rich() -> None:
+    """It would load much of rich, for tracebacks that we do not use: a tenth of the start-up."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        importlib.import_module("structlog")
+        del sys.modules["rich"]
+
+
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
 
+    _import_structlog_without_rich()
     import anyio
 
     from controller.loader import load_operators

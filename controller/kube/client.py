@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import urlencode
@@ -26,6 +27,9 @@ JSON = "application/json"
 APPLY = "application/apply-patch+yaml"
 MERGE = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
+
+# Nobody reads the server's warnings, and it parses each body a second time to find them.
+NO_WARNINGS = {"fieldValidation": "Ignore"}
 
 PAGE_SIZE = 500
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=35)  # Above the 30 s that a webhook may take.
@@ -65,6 +69,8 @@ async def connect(
         # No limit: every watch keeps a connection, and none may make a write or a Lease wait.
         connector=_Pool(limit=0, keepalive_timeout=30),
         cookie_jar=aiohttp.DummyCookieJar(),
+        # Compressing a list costs the server more time than sending it over a cluster's network.
+        headers={"User-Agent": f"leadline/{__version__}", "Accept-Encoding": "identity"},
     ) as session:
         yield Client(credentials, session)
 
@@ -122,7 +128,9 @@ class Client:
         guard: Guard | None = None,
     ) -> Manifest:
         """A forced server-side apply."""
-        query = {"fieldManager": manager, "force": "true"} | ({"dryRun": "All"} if dry_run else {})
+        query = {**NO_WARNINGS, "fieldManager": manager, "force": "true"}
+        if dry_run:
+            query["dryRun"] = "All"
         applied: Manifest = await self.request(
             "PATCH",
             _path_of(kind, manifest),
@@ -189,16 +197,22 @@ class Client:
         if time.monotonic() > credentials.refresh_at:
             await credentials.refresh(credentials.generation)
         generation = credentials.generation
-        headers["User-Agent"] = f"leadline/{__version__}"
         if credentials.authorization:
             headers["Authorization"] = credentials.authorization
-        url = credentials.server + (f"{path}?{urlencode(query)}" if query else path)
+        server = _parsed(credentials.server)
+        url = URL.build(
+            scheme=server.scheme,
+            authority=server.raw_authority,
+            path=server.raw_path.rstrip("/") + path,
+            query_string=_encoded(*query.items()) if query else "",
+            encoded=True,
+        )
         if guard:
             guard()
         try:
             response = await self._session.request(
                 method,
-                URL(url, encoded=True),
+                url,
                 data=data,
                 headers=headers,
                 timeout=timeout,
@@ -224,6 +238,14 @@ class Client:
         self.answers[method, "<error>"] += 1
         cause = "no answer in time" if isinstance(error, TimeoutError) else error
         return Unreachable(f"cannot reach the API server at {self.credentials.server}: {cause}")
+
+
+_parsed = lru_cache(maxsize=4)(URL)
+
+
+@lru_cache(maxsize=64)
+def _encoded(*query: tuple[str, str]) -> str:
+    return urlencode(query)
 
 
 def _path_of(kind: Kind, manifest: Manifest) -> str:

@@ -14,6 +14,8 @@ _TOKENS = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
 def decode_reply(data: bytes) -> Any:
+    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
+        return msgspec.json.decode(data)
     try:
         decoded = msgspec.json.decode(b"".join((b"[" * _HEADROOM, data, b"]" * _HEADROOM)))
     except RecursionError:

@@ -61,7 +61,7 @@ class Board:
             if not known or name in self.leases or known.decode()["metadata"]["uid"] != uid:
                 self._store.put(entry_from(lease))
         for vanished in before.values():
-            self._store.observe(vanished, deleted=True)
+            self._store.observe(vanished.decode(), deleted=True)
 
     async def write(self, name: str, holder: str) -> None:
         """Take, renew or, with no holder, release a Lease."""

@@ -49,6 +49,15 @@ class FairQueue:
     def running(self) -> int:
         return len(self._running)
 
+    @property
+    def has_turn(self) -> bool:
+        free = self._workers - len(self._running)
+        if not free or not self._queued:
+            return False
+        return free > self._reserve or not all(
+            lane.keys() <= self._load.keys() for lane in self._lanes
+        )
+
     def depths(self) -> list[tuple[Priority, str, int]]:
         return [
             (priority, namespace, len(keys))
@@ -75,14 +84,11 @@ class FairQueue:
         return before is None
 
     def take(self) -> Turn | None:
-        free = self._workers - len(self._running)
-        if not free or not self._queued:
+        if not self.has_turn:
             return None
         backlog_first = self._turns % BACKLOG_TURN == BACKLOG_TURN - 1
         order = self._lanes[::-1] if backlog_first else self._lanes
         namespace = self._least_loaded(order)
-        if namespace in self._load and free <= self._reserve:
-            return None
         lanes = [lane for lane in order if namespace in lane]
         for lane in lanes:
             lane.move_to_end(namespace)

@@ -78,14 +78,12 @@ class WorkQueue:
             self._idle_workers.append(woken)
             await woken.wait()
         self._later.cancel(turn.key)  # This pass decides anew when the next is due.
-        if self.ready:  # The key that was done may have freed more than one turn.
-            self._wake_one()
+        self._wake_one()  # The key that was done may have freed more than one turn.
         return turn
 
     def done(self, key: Key) -> None:
+        """The worker that says so must call `get` next."""
         self.ready.done(key)
-        if self.ready:
-            self._wake_one()
         if self._finished:
             self._finished.set()
             self._finished = None
@@ -101,8 +99,7 @@ class WorkQueue:
 
     def resume(self) -> None:
         self._pauses -= 1
-        while self._idle_workers:
-            self._wake_one()
+        self._wake_one()
 
     def drop(self, gone: Callable[[str], bool]) -> None:
         """Forget everything about the namespaces that `gone` accepts."""
@@ -123,5 +120,5 @@ class WorkQueue:
                 await self._rescheduled.wait()
 
     def _wake_one(self) -> None:
-        if self._idle_workers:
+        if self._idle_workers and self.ready.has_turn:
             self._idle_workers.popleft().set()

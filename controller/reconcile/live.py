@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from controller.kube.client import MERGE, Client, Guard
+from controller.kube.client import MERGE, NO_WARNINGS, Client, Guard
 from controller.kube.discovery import Discovery
 from controller.kube.errors import NotFound
 from controller.kube.kind import Kind
@@ -34,7 +34,7 @@ class LiveApi:
     ) -> Manifest:
         path = kind.path(*key, subresource)
         patched: Manifest = await self.client.request(
-            "PATCH", path, merge_patch, content_type=MERGE, guard=self.guard
+            "PATCH", path, merge_patch, query=NO_WARNINGS, content_type=MERGE, guard=self.guard
         )
         return patched
 

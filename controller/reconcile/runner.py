@@ -200,7 +200,7 @@ class Runner:
                 self.running.pop(key, None)
                 self.queue.done(key)
             # A pass with nothing to write never yields, and thousands in a row would stop the loop.
-            await anyio.lowlevel.cancel_shielded_checkpoint()
+            await anyio.lowlevel.checkpoint()
 
     def _schedule(self, key: Key, outcome: Outcome) -> str:
         """Arrange the next pass, and return the result as controller-runtime names it."""

@@ -51,6 +51,7 @@ async def run(operators: Sequence[Operator], settings: Settings) -> int:
             shared[lifespan] = await stack.enter_async_context(lifespan.open())
         manager = Manager(operators, settings, client, shared, registry, probes)
         gc.freeze()  # Modules live forever, so collections need not visit them.
+        gc.set_threshold(20_000)  # Decoded JSON has no cycles, yet would set off most collections.
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(manager.run)

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from controller.errors import LeadlineError
 from controller.kube.kind import Kind
-from controller.kube.objects import Key, Object
-from controller.watch.entry import Entry
+from controller.kube.objects import Key, Manifest, Object
+from controller.watch.entry import Entry, entry_from
 from controller.watch.scope import Scope
 
 EVERYWHERE = ""  # As in the API's paths, no namespace means all of them.
@@ -66,7 +66,7 @@ class Store:
         self.unlisted: set[str] = set()  # Namespaces, or EVERYWHERE, not read yet.
         self.refusals: dict[str, LeadlineError] = {}
         self.by_owner = Index(lambda entry: (entry.owner,) if entry.owner else ())
-        self._indexes = [self.by_owner]
+        self._indexes: list[Index] = []
         self._entries: dict[str, dict[str, Entry]] = {}
         self._listed_at: dict[str, int] = {}
         self._deleted: set[Key] = set()  # By us, while the watch has yet to say so.
@@ -113,17 +113,23 @@ class Store:
         self._indexes.append(index)
         return index
 
-    def observe(self, entry: Entry, deleted: bool) -> None:
+    def observe(self, manifest: Manifest, deleted: bool) -> None:
         """Take in a watch event."""
-        if hold := self._held.get(entry.key):
-            hold.events.append((entry, deleted))
+        metadata = manifest["metadata"]
+        key = Key(metadata.get("namespace", ""), metadata["name"])
+        old, version = self.get(key), int(metadata["resourceVersion"])
+        if hold := self._held.get(key):
+            hold.events.append((manifest, deleted))
         elif deleted:
-            self._deleted.discard(entry.key)
-            old = self.get(entry.key)
-            if old and old.version <= entry.version:
+            self._deleted.discard(key)
+            if old and old.version <= version:
                 self._change(old, None, None)
-        elif entry.key not in self._deleted:
-            self.put(entry)
+        elif (
+            not (old and old.version >= version)
+            and key not in self._deleted
+            and key.namespace in self.scope
+        ):
+            self.put(entry_from(manifest))
 
     def put(self, entry: Entry, cause: Cause = None) -> None:
         old = self.get(entry.key)
@@ -167,7 +173,7 @@ class Store:
         for gone in known if namespace is None else {namespace} & known:
             if gone not in self.scope:
                 for entry in self._entries.pop(gone, {}).values():
-                    for index in self._indexes:
+                    for index in (self.by_owner, *self._indexes):
                         index.update(entry, None)
                 self._deleted = {key for key in self._deleted if key.namespace != gone}
                 self._listed_at.pop(gone, None)
@@ -185,6 +191,8 @@ class Store:
                 del self._entries[old.key.namespace]
         if old and new and old.owner == new.owner:
             new.owner = old.owner
+        elif (old and old.owner) or (new and new.owner):
+            self.by_owner.update(old, new)
         for index in self._indexes:
             index.update(old, new)
         for subscriber in self.subscribers:
@@ -196,7 +204,7 @@ class _Hold:
 
     def __init__(self, store: Store, key: Key) -> None:
         self._store, self._key, self._holders = store, key, 0
-        self.events: list[tuple[Entry, bool]] = []
+        self.events: list[tuple[Manifest, bool]] = []
 
     def __enter__(self) -> None:
         self._holders += 1
@@ -206,5 +214,5 @@ class _Hold:
         self._holders -= 1
         if not self._holders:
             del self._store._held[self._key]
-            for entry, deleted in self.events:
-                self._store.observe(entry, deleted)
+            for manifest, deleted in self.events:
+                self._store.observe(manifest, deleted)

@@ -157,11 +157,8 @@ class Watcher:
                     raise error_from_status(manifest)
                 self._failures = 0
                 self._version = manifest["metadata"]["resourceVersion"]
-                if (
-                    change != "BOOKMARK"
-                    and manifest["metadata"].get("namespace", "") in store.scope
-                ):
-                    store.observe(entry_from(manifest), deleted=change == "DELETED")
+                if change != "BOOKMARK":
+                    store.observe(manifest, deleted=change == "DELETED")
         if time.monotonic() - opened < 0.5:  # Reopening at once would spin.
             await anyio.sleep(RECONNECT.delay(self._failures))
             self._failures += 1

@@ -10,12 +10,14 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 import anyio
 import psutil
 
+import controller.marks as marks
 from controller import Manifest, Object, kinds
-from controller.kube.client import APPLY, MERGE
+from controller.kube.client import APPLY, MERGE, NO_WARNINGS
 from controller.testing import Cluster, ControlPlane, OperatorProcess
 from controller.testing.audit import WRITE_VERBS, AuditedRequest
 from controller.yamlio import load_documents
@@ -26,6 +28,7 @@ ROOT = Path(__file__).parents[2]
 RIVALS = Path(__file__).with_name("rivals")
 USER = "contender"
 PATIENCE_SECONDS = 600
+QUIET = urlencode(NO_WARNINGS)
 
 # Figures by row and contender.
 Figures = dict[tuple[str, str], float]
@@ -101,18 +104,26 @@ class Arena:
             capture_output=True,
             check=True,
         ).stdout
-        writes = []
+        first, writes = resources[0], []
+        owner = {"apiVersion": first["apiVersion"], "kind": first["kind"], "controller": True}
         for child in map(Object, load_documents(rendered, "render")):
-            if child["kind"] == "Secret":  # `render` masks the values.
+            # Put back what `render` leaves out or masks.
+            child.annotations[marks.DIGEST] = "0" * 14
+            if marks.KEEP not in child.labels:
+                child["metadata"]["ownerReferences"] = [
+                    {**owner, "name": first.name, "uid": first.uid}
+                ]
+            if child["kind"] == "Secret":
                 child["data"] = dict.fromkeys(child["data"], "c2VjcmV0" * 5)
             path = (await self.cluster.kind_of(child)).path(child.namespace, child.name)
-            writes.append((f"{path}?fieldManager=floor&force=true", APPLY, json.dumps(child)))
-        first = resources[0]
+            writes.append(
+                (f"{path}?{QUIET}&fieldManager=floor&force=true", APPLY, json.dumps(child))
+            )
         path = (await self.cluster.kind_of(first)).path(first.namespace, first.name, "status")
         ready = {"type": "Ready", "status": "True", "reason": "Succeeded", "message": ""}
         ready["lastTransitionTime"] = first["metadata"]["creationTimestamp"]
         status = {"observedGeneration": 1, "conditions": [{**ready, "observedGeneration": 1}]}
-        template = json.dumps([*writes, (path, MERGE, json.dumps({"status": status}))])
+        template = json.dumps([*writes, (f"{path}?{QUIET}", MERGE, json.dumps({"status": status}))])
         prepared = self.plane.directory / "writes"
         with prepared.open("w") as file:
             for each in resources:

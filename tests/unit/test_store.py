@@ -10,9 +10,13 @@ from controller.watch.store import EVERYWHERE, Source, Store
 KEY = Key("a", "c")
 
 
-def entry(version, name="c", namespace="a"):
+def stored(version, name="c", namespace="a"):
     metadata = {"name": name, "namespace": namespace, "resourceVersion": str(version)}
-    return entry_from({"metadata": metadata})
+    return {"metadata": metadata}
+
+
+def entry(*arguments):
+    return entry_from(stored(*arguments))
 
 
 @pytest.fixture
@@ -28,14 +32,14 @@ def store():
 def test_events_older_than_our_write_are_passed_over(store):
     store.put(entry(10), "us")
     for version, deleted in [(7, False), (8, True), (10, False), (11, False)]:
-        store.observe(entry(version), deleted)
+        store.observe(stored(version), deleted)
     assert store.seen == [(10, "us"), (11, None)]
 
 
 def test_an_echo_cannot_overtake_its_reply(store):
     with store.hold(KEY):
-        store.observe(entry(10), False)
-        store.observe(entry(11), True)
+        store.observe(stored(10), False)
+        store.observe(stored(11), True)
         store.put(entry(10), "us")
     assert store.seen == [(10, "us"), (None, None)]
 
@@ -43,10 +47,10 @@ def test_an_echo_cannot_overtake_its_reply(store):
 def test_a_late_event_does_not_bring_back_what_we_deleted(store):
     store.put(entry(10))
     store.remove(KEY, "us")
-    store.observe(entry(11), False)
+    store.observe(stored(11), False)
     assert store.get(KEY) is None
-    store.observe(entry(12), True)
-    store.observe(entry(13), False)
+    store.observe(stored(12), True)
+    store.observe(stored(13), False)
     assert store.get(KEY).version == 13
 
 
