@@ -1,6 +1,7 @@
 """Objects as plain JSON values."""
 
 import time
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 Manifest: TypeAlias = dict[str, Any]
@@ -42,7 +43,13 @@ class Object(dict[str, Any]):
 
 
 def timestamp() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    """Now, as Kubernetes writes times."""
+    return _formatted(int(time.time()))
+
+
+@lru_cache(maxsize=1)
+def _formatted(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 def without_nulls(value: Any) -> Any:

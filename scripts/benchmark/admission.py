@@ -3,12 +3,15 @@
 import asyncio
 import base64
 import json
+import os
 import re
 import ssl
 import statistics
 import time
 from collections.abc import Awaitable
 from pathlib import Path
+
+import psutil
 
 from controller import Manifest, kinds
 from controller.testing import eventually, free_port
@@ -162,7 +165,12 @@ async def _leadline(arena: Arena) -> dict[str, float]:
         rows |= percentiles(await paced_latencies(callers, asyncio.sleep(4)), "idle")
         await arena.cluster.delete(kinds.Lease, "leadline.widgets", "default")
         rows |= percentiles(await paced_latencies(callers, asyncio.sleep(5)), "converging")
+        # In a cluster the API server has cores of its own. Here it can only be told to give way.
+        for pid in arena.plane.pids.values():
+            for thread in psutil.Process(pid).threads():
+                os.setpriority(os.PRIO_PROCESS, thread.id, 19)
+        latencies = await paced_latencies(callers, asyncio.sleep(5))
+        rows |= percentiles(latencies, "converging, control plane at low priority")
         passes = await operator.metric("controller_runtime_reconcile_total")
         assert passes and passes < widgets.WIDGETS, "the convergence must last the measurement"
-        await arena.served(0, widgets.WIDGETS)
     return rows

@@ -19,7 +19,7 @@ import controller.marks as marks
 from controller import Manifest, Object, kinds
 from controller.kube.client import APPLY, MERGE, NO_WARNINGS
 from controller.testing import Cluster, ControlPlane, OperatorProcess
-from controller.testing.audit import WRITE_VERBS, AuditedRequest
+from controller.testing.audit import AuditedRequest
 from controller.yamlio import load_documents
 
 T = TypeVar("T")
@@ -152,8 +152,10 @@ class Arena:
             while len(done) < count:
                 # Rarely, as reading the log competes with what is measured.
                 await anyio.sleep(0.05 if count == 1 else 1)
-                for request in self.plane.audit.requests(since, subresource="status", code=200):
-                    if request.verb in WRITE_VERBS and namespace in ("", request.namespace):
+                for request in self.plane.audit.writes(
+                    since, user=USER, subresource="status", code=200
+                ):
+                    if namespace in ("", request.namespace):
                         done.setdefault((request.namespace, request.name), request.finished or 0)
         return max(done.values())
 
