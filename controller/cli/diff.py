@@ -2,14 +2,13 @@
 
 import argparse
 
-from controller.cli.options import add_settings
+from controller.cli.options import add_cluster, add_settings
 from controller.cli.render import add_inputs, prepare
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser, "the context's")
-    parser.add_argument("--kubeconfig", metavar="FILE", help="Default: as for kubectl.")
-    parser.add_argument("--context", help="The kubeconfig context. Default: the current one.")
+    add_cluster(parser)
     add_settings(parser)
     parser.set_defaults(failure_status=2)
 

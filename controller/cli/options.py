@@ -1,4 +1,4 @@
-"""The arguments that commands share: `APP` and the settings."""
+"""The arguments that commands share: `APP`, the cluster and the settings."""
 
 import argparse
 
@@ -12,6 +12,12 @@ def add_app(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         help="Your operator, as file.py or module:attribute. Default: the built-in operators.",
     )
+
+
+def add_cluster(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, or ~/.kube/config.")
+    add("--context", help="Default: the kubeconfig's current context.")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

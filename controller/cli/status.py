@@ -13,6 +13,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
+from controller.cli.options import add_cluster
 from controller.errors import LeadlineError, UsageError
 from controller.kube.client import Client, connect
 from controller.loader import load_operators
@@ -42,8 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-w", "--watch", action="store_true", help="Keep looking until interrupted.")
     add("-o", "--output", choices=["table", "json"], default="table", help="Default: table.")
     add("--app", help="Your operator, as file.py or module:attribute. Default: the built-in ones.")
-    add("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, or ~/.kube/config.")
-    add("--context", help="Default: the kubeconfig's current context.")
+    add_cluster(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -86,11 +86,11 @@ async def _run(arguments: argparse.Namespace, controllers: list[Controller[Any]]
         try:
             report = await Survey(client, question).run()
         except LeadlineError as error:
-            raise LeadlineError(view.printable(str(error))) from None
+            raise LeadlineError(view.one_line(str(error))) from None
         if arguments.watch:
             await _watch(client, question, screen, report)
         if name and not report.items:
-            raise LeadlineError(view.printable("; ".join([_nothing(question), *report.warnings])))
+            raise LeadlineError(view.one_line("; ".join([_nothing(question), *report.warnings])))
         screen.show(report)
         return 1 if any(report.in_state(State.STALLED)) else 0
 
@@ -169,4 +169,4 @@ class _Screen:
 
 
 def _warnings(report: Report) -> list[str]:
-    return [f"warning: {view.printable(warning)}" for warning in report.warnings]
+    return [f"warning: {view.one_line(warning)}" for warning in report.warnings]

@@ -10,9 +10,10 @@ from controller.kube.errors import ApiError
 from controller.kube.objects import Manifest, Object
 from controller.preview.dry_run import DryRun
 from controller.preview.masking import Masker
-from controller.preview.rehearsal import Rehearsal, note, printable, title_of
+from controller.preview.rehearsal import Rehearsal, note, title_of
 from controller.preview.sandbox import Write, without_metadata
 from controller.settings import ALL_NAMESPACES, OWN_NAMESPACE, Settings
+from controller.terminal import printable
 from controller.watch.scope import Scope
 from controller.yamlio import dump_all
 

@@ -16,17 +16,13 @@ from controller.reconcile.wiring import wire
 from controller.sdk.controller import Controller
 from controller.sdk.operator import Operator, Shared
 from controller.sdk.outcomes import Wait
+from controller.terminal import printable
 
 _HEADINGS = {State.STALLED: "is stalled", State.SUSPENDED: "is suspended"}
 
 
 def note(text: str) -> None:
-    """Names and messages are users' text, which must not reach a terminal as codes."""
     print(f"leadline: {printable(text)}", file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def title_of(manifest: Object) -> str:

@@ -1,4 +1,4 @@
-"""A report as text. Whatever came from the cluster passes through `printable`."""
+"""A report as text. Whatever came from the cluster passes through `one_line`."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -7,6 +7,7 @@ from rich.text import Text
 
 from controller.reconcile.outcome import State
 from controller.status.report import Child, Item, Report
+from controller.terminal import printable
 
 MAX_TABLE_MESSAGE = 400  # The view of one resource, and JSON, give all of it.
 MAX_CELL = 64  # So that one long reason cannot push every row's cause off the screen.
@@ -20,10 +21,8 @@ _STYLES = {
 }
 
 
-def printable(text: str) -> str:
-    """One line, with control and direction characters spelled out so that no terminal obeys."""
-    line = " ".join(text.split())
-    return line if line.isprintable() else "".join(map(_spelled, line))
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def table(report: Report, now: datetime, width: int | None, unready_only: bool) -> Iterator[Text]:
@@ -145,12 +144,8 @@ def _aligned(rows: Sequence[Sequence[Text]]) -> list[Text]:
 def _text(text: str, style: str = "", limit: int | None = None) -> Text:
     if limit and len(text) > limit:
         text = f"{text[: limit - 3]}..."
-    return Text(printable(text), style)
+    return Text(one_line(text), style)
 
 
 def _joined(*parts: str) -> str:
     return ": ".join(filter(None, parts))
-
-
-def _spelled(character: str) -> str:
-    return character if character.isprintable() else character.encode("unicode_escape").decode()
