@@ -4,8 +4,8 @@ import hashlib
 import re
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
-_LABEL_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_SUBDOMAIN_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+LABEL_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+SUBDOMAIN_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
 def is_dns_label(text: str) -> bool:
@@ -15,16 +15,16 @@ def is_dns_label(text: str) -> bool:
 
 def is_dns_subdomain(text: str) -> bool:
     """Whether `text` can name a host, an API group or most kinds of object."""
-    return len(text) <= 253 and all(re.fullmatch(_SUBDOMAIN_PART, p) for p in text.split("."))
+    return len(text) <= 253 and all(re.fullmatch(SUBDOMAIN_PART, p) for p in text.split("."))
 
 
 def is_label_key(text: str) -> bool:
     prefix, slash, name = text.rpartition("/")
-    return (not slash or is_dns_subdomain(prefix)) and re.fullmatch(_LABEL_NAME, name) is not None
+    return (not slash or is_dns_subdomain(prefix)) and re.fullmatch(LABEL_NAME, name) is not None
 
 
 def is_label_value(text: str) -> bool:
-    return not text or re.fullmatch(_LABEL_NAME, text) is not None
+    return not text or re.fullmatch(LABEL_NAME, text) is not None
 
 
 def shorten(name: str, limit: int = 63) -> str:

@@ -3,19 +3,16 @@
 import re
 from typing import Any
 
-from controller.names import is_label_key, is_label_value
+from controller.names import LABEL_NAME, SUBDOMAIN_PART, is_label_key, is_label_value
 
 _FORM = "key[=value]:Effect[:seconds]"
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _MOST_SECONDS = 2**63 - 1
 _PARTS = re.compile(r"([^=:]*)(?:=([^:]*))?:([^:]*)(?::(.*))?", re.DOTALL)
 
-_DNS_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-
 # For a CRD's schema. It leaves two limits to the parser: the prefix's length and the seconds' size.
 TOLERATION_PATTERN = (
-    rf"^({_DNS_PART}(\.{_DNS_PART})*/)?{_NAME}(=({_NAME})?)?"
+    rf"^({SUBDOMAIN_PART}(\.{SUBDOMAIN_PART})*/)?{LABEL_NAME}(=({LABEL_NAME})?)?"
     r":(NoSchedule|PreferNoSchedule|NoExecute(:[0-9]+)?)$"
 )
 

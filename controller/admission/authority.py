@@ -60,7 +60,7 @@ def new_server(authority: Pair, hosts: Iterable[str], lifetime: timedelta) -> Pa
         authority,
         min(lifetime, time_left(authority.certificate)),
         x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
-        x509.SubjectAlternativeName(map(_alternative_name, hosts)),
+        x509.SubjectAlternativeName(map(alternative_name, hosts)),
     )
 
 
@@ -95,6 +95,16 @@ def _issue(issuer: Pair | None, lifetime: timedelta, *extensions: x509.Extension
         not_valid_before=min(now, now + lifetime) - _CLOCK_SKEW,
         not_valid_after=now + lifetime,
     )
+    return Pair(sign(builder, key, signer, extensions), key)
+
+
+def sign(
+    builder: x509.CertificateBuilder,
+    key: ec.EllipticCurvePrivateKey,
+    signer: ec.EllipticCurvePrivateKey,
+    extensions: Iterable[x509.ExtensionType],
+) -> x509.Certificate:
+    # Python 3.13 verifies strictly: it wants key identifiers and critical CA constraints.
     for extension in (
         *extensions,
         x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
@@ -102,10 +112,10 @@ def _issue(issuer: Pair | None, lifetime: timedelta, *extensions: x509.Extension
     ):
         critical = isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
         builder = builder.add_extension(extension, critical)
-    return Pair(builder.sign(signer, hashes.SHA256()), key)
+    return builder.sign(signer, hashes.SHA256())
 
 
-def _alternative_name(host: str) -> x509.GeneralName:
+def alternative_name(host: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 Manifest: TypeAlias = dict[str, Any]
 
+# The API server accepts Events about cluster-scoped objects only here.
+CLUSTER_EVENTS_NAMESPACE = "default"
+
 
 class Object(dict[str, Any]):
     """An object from the cluster: a dict, with its identity at hand."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from controller.kube import kinds
-from controller.kube.objects import Manifest
+from controller.kube.objects import CLUSTER_EVENTS_NAMESPACE, Manifest
 from controller.manifests.crds import resources_of
 from controller.manifests.rules import CLUSTER, READ, SCOPED, WRITE, Rules
 from controller.manifests.webhooks import allow_admission
@@ -39,9 +39,8 @@ def _allow_controller(rules: Rules, controller: Controller[Any]) -> None:
     if controller.writes_status:
         rules.allow(kind, ("patch",), subresource="status")
     if controller.events:
-        rules.allow(
-            kinds.Event, ("get", "create", "patch"), SCOPED if kind.namespaced else "default"
-        )
+        where = SCOPED if kind.namespaced else CLUSTER_EVENTS_NAMESPACE
+        rules.allow(kinds.Event, ("get", "create", "patch"), where)
     home = controller.child_namespace or SCOPED
     if controller.child_namespace and kinds.Namespace in owned:
         home = CLUSTER  # No Role can wait in a namespace that does not exist yet.

@@ -13,7 +13,7 @@ from controller.errors import LeadlineError
 from controller.kube import kinds
 from controller.kube.client import MERGE, Client
 from controller.kube.errors import Conflict, Forbidden, NotFound
-from controller.kube.objects import Key, Manifest, timestamp
+from controller.kube.objects import CLUSTER_EVENTS_NAMESPACE, Key, Manifest, timestamp
 from controller.names import shorten
 from controller.queue.workqueue import WorkQueue
 
@@ -24,8 +24,6 @@ REPEAT_SECONDS = 10  # Repeats of one Event within this time become one write.
 MAX_MESSAGE_BYTES = 1024
 MAX_PENDING_PER_NAMESPACE = 2000
 REMEMBERED = 4096
-# The API server accepts Events about cluster-scoped objects only here.
-CLUSTER_EVENTS_NAMESPACE = "default"
 
 
 class EventRecorder:

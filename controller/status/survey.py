@@ -14,9 +14,8 @@ from controller.kube.client import Client
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, Forbidden, NotFound
 from controller.kube.kind import Kind
-from controller.kube.objects import Object
+from controller.kube.objects import CLUSTER_EVENTS_NAMESPACE, Object
 from controller.reconcile.child import SHARED
-from controller.reconcile.events import CLUSTER_EVENTS_NAMESPACE
 from controller.reconcile.outcome import State
 from controller.sdk.controller import Controller
 from controller.sdk.resource import kind_of

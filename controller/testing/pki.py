@@ -1,7 +1,6 @@
 """The certificate authority of a local control plane."""
 
 import datetime
-import ipaddress
 import ssl
 import uuid
 from collections.abc import Sequence
@@ -9,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from controller.admission.authority import alternative_name, sign
 
 _SIGNS_CERTIFICATES = x509.KeyUsage(
     digital_signature=True,
@@ -48,7 +49,7 @@ class Authority:
 
     def server(self, *hosts: str) -> KeyPair:
         """Issue a serving certificate for loopback and for any further names or addresses."""
-        names = map(_alternative_name, ("localhost", "127.0.0.1", "::1", *hosts))
+        names = map(alternative_name, ("localhost", "127.0.0.1", "::1", *hosts))
         return self._issue(
             _subject("localhost"),
             ec.generate_private_key(ec.SECP256R1()),
@@ -83,18 +84,11 @@ class Authority:
             not_valid_before=(now - datetime.timedelta(hours=1)).replace(tzinfo=None),
             not_valid_after=(now + datetime.timedelta(days=365)).replace(tzinfo=None),
         )
-        # Python 3.13 verifies strictly: it wants key identifiers and critical CA constraints.
-        for extension in (
-            *extensions,
-            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
-            x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
-        ):
-            critical = isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
-            builder = builder.add_extension(extension, critical)
+        certificate = sign(builder, key, self._key, extensions)
         stem = self._directory / uuid.uuid4().hex
         pair = KeyPair(stem.with_suffix(".crt"), stem.with_suffix(".key"))
         pem = serialization.Encoding.PEM
-        pair.certificate.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(pem))
+        pair.certificate.write_bytes(certificate.public_bytes(pem))
         pair.key.write_bytes(
             key.private_bytes(
                 pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
@@ -106,10 +100,3 @@ class Authority:
 def _subject(name: str, groups: Sequence[str] = ()) -> x509.Name:
     organizations = (x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups)
     return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, name)])
-
-
-def _alternative_name(host: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ipaddress.ip_address(host))
-    except ValueError:
-        return x509.DNSName(host)
