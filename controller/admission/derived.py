@@ -20,11 +20,10 @@ class Derivation:
     def start(self) -> None:
         """Call it once the caches are listed."""
         self._compute()
-        for stores in self._catalog.stores.values():
-            for store in stores:
-                store.subscribers.append(self._schedule)
-                store.on_listed.append(self._schedule)
-                store.scope.on_leave.append(self._schedule)
+        for store in self._catalog.all_stores:
+            store.subscribers.append(self._schedule)
+            store.on_listed.append(self._schedule)
+            store.scope.on_leave.append(self._schedule)
 
     def _schedule(self, *_: object) -> None:
         # Not at once: a relist reports its changes one by one, and only the sum is a real state.

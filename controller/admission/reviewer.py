@@ -51,8 +51,7 @@ class Reviewer:
         pinned = home if webhook.namespace == OWN_NAMESPACE else webhook.namespace
         self._listed = (pinned,) if pinned else scope.listed
         # A selector's namespace can join at any time, and the API server may know it first.
-        stores = (store for stores in catalog.stores.values() for store in stores)
-        self._joining = [s for s in stores if s.scope is scope and self._listed is None]
+        self._joining = [s for s in catalog.all_stores if s.scope is scope and self._listed is None]
         self._subjects: dict[str, list[Subject]] = {}
         for subject in webhook.subjects:
             self._subjects.setdefault(kind_of(subject).name, []).append(subject)

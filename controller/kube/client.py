@@ -26,7 +26,6 @@ from controller.version import __version__
 JSON = "application/json"
 APPLY = "application/apply-patch+yaml"
 MERGE = "application/merge-patch+json"
-JSON_PATCH = "application/json-patch+json"
 
 # Nobody reads the server's warnings, and it parses each body a second time to find them.
 NO_WARNINGS = {"fieldValidation": "Ignore"}

@@ -58,8 +58,8 @@ class Context(Reader):
         that a pass no longer applies is deleted, and so are all when the resource is.
 
         keep: never delete them, not even with the resource. For data and credentials.
-        preserve_data: values under `data` are only the first ones; what is stored stays. So a
-            password can be generated on every pass and is set once.
+        preserve_data: a value under `data` is used only where none is stored. So a password
+            can be generated on every pass and is set once.
         shared: they belong to all resources of this controller in the namespace. Only
             `prune(shared=True)` deletes them.
         """

@@ -55,6 +55,10 @@ class Catalog:
     decoders: dict[Subject, Callable[[Manifest], Any]] = field(default_factory=dict)
     indexes: dict[Index[Any], dict[cache.Store, cache.Index]] = field(default_factory=dict)
 
+    @property
+    def all_stores(self) -> list[cache.Store]:
+        return [store for stores in self.stores.values() for store in stores]
+
     def add(self, subject: Subject, store: cache.Store) -> None:
         stores = self.stores.setdefault(kind_of(subject), [])
         if store not in stores:

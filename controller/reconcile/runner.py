@@ -188,10 +188,8 @@ class Runner:
                 if self._may_run(key.namespace):
                     with anyio.CancelScope() as cancel_scope:
                         self.running[key] = started, cancel_scope
-                        api, pass_id = (
-                            self._api_for(key.namespace),
-                            f"{random.getrandbits(64):016x}",
-                        )
+                        api = self._api_for(key.namespace)
+                        pass_id = f"{random.getrandbits(64):016x}"
                         outcome = await self._reconciler.reconcile(key, api, pass_id)
                         result = self._schedule(key, outcome)
                         took = time.monotonic() - started

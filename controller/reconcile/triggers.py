@@ -70,10 +70,8 @@ class Triggers:
                 yield Key(namespace, name)
 
     def _stranded(self, entry: Entry) -> Iterator[Key]:
-        finalizers = entry.decode()["metadata"].get("finalizers", ())
-        if self._wiring.controller.finalizer in finalizers and not self._wiring.primary.get(
-            entry.key
-        ):
+        wiring, finalizers = self._wiring, entry.decode()["metadata"].get("finalizers", ())
+        if wiring.controller.finalizer in finalizers and not wiring.primary.get(entry.key):
             yield entry.key
 
     def _mapped(self, store: Store, select: Select, mapper: Mapper, entry: Entry) -> Iterator[Key]:

@@ -33,8 +33,8 @@ class Wiring:
 
     @property
     def stores(self) -> list[Store]:
-        cached = [store for stores in self.catalog.stores.values() for store in stores]
-        return [s for s in dict.fromkeys([*cached, self.unfiltered]) if s is not None]
+        stores = dict.fromkeys([*self.catalog.all_stores, self.unfiltered])
+        return [store for store in stores if store is not None]
 
     @property
     def owner_prefix(self) -> str:

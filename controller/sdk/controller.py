@@ -136,7 +136,7 @@ class Controller(Generic[T]):
         return function
 
     def on_resync(self, function: "Resync[T]") -> "Resync[T]":
-        """Run with all entities, at start and every `--resync`, while no pass runs."""
+        """Run with all entities, at start and every `--resync`. A slow pass postpones it."""
         self.resynced = function
         return function
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from types import TracebackType
 from typing import TypeAlias
 
 from controller.errors import LeadlineError
@@ -62,7 +61,7 @@ class Store:
         self.kind = source.kind
         self.scope = scope
         self.subscribers: list[Subscriber] = []
-        self.on_listed: list[Callable[[str], None]] = []  # Also when the list was refused.
+        self.on_listed: list[Callable[[str], None]] = []  # Also when refused, or given up on.
         self.unlisted: set[str] = set()  # Namespaces, or EVERYWHERE, not read yet.
         self.refusals: dict[str, LeadlineError] = {}
         self.by_owner = Index(lambda entry: (entry.owner,) if entry.owner else ())
@@ -210,7 +209,7 @@ class _Hold:
         self._holders += 1
         self._store._held[self._key] = self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._holders -= 1
         if not self._holders:
             del self._store._held[self._key]

@@ -30,9 +30,8 @@ async def check(config_map: Object, review: Review[Object], config: Config, home
     values = merged({**config.contents, config_map.name: content})
     queues = values.get(f"{values.get('service.policyGroup', 'queues')}.yaml", "")
     verdict = await _ask(validation_url(config.scheduler_address, home), queues)
-    if (
-        verdict is None
-    ):  # The scheduler needs these ConfigMaps to start, so they cannot wait for it.
+    if verdict is None:
+        # The scheduler needs these ConfigMaps to start, so they cannot wait for it.
         review.warn("the queues were not checked: the YuniKorn scheduler gave no verdict")
     elif not verdict.allowed:
         raise Denied(verdict.reason or "the YuniKorn scheduler refuses this queue configuration")
