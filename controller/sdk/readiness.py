@@ -1,6 +1,6 @@
 """Whether a workload has become what its spec says."""
 
-from controller.kube.objects import Object
+from controller.kube.objects import Manifest, Object
 
 
 def rolled_out(workload: Object) -> bool:
@@ -15,3 +15,17 @@ def rolled_out(workload: Object) -> bool:
         wanted = workload["spec"].get("replicas", 1)
         counts = ["replicas", "updatedReplicas", "availableReplicas"]
     return all(status.get(count, 0) == wanted for count in counts)
+
+
+def rollout_failure(deployment: Object) -> Manifest:
+    """The condition that says why a Deployment's current spec cannot roll out, or an empty dict."""
+    current = deployment.status.get("observedGeneration") == deployment["metadata"].get(
+        "generation"
+    )
+    for type, failing in (("ReplicaFailure", "True"), ("Progressing", "False")):
+        condition = deployment.condition(type)
+        # A Deployment that cannot create its ReplicaSet never reports the generation as observed.
+        applies = current or condition.get("reason") == "ReplicaSetCreateError"
+        if applies and condition.get("status") == failing:
+            return {"reason": type, "message": type, **condition}
+    return {}

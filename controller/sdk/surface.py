@@ -15,7 +15,7 @@ from controller.sdk.admission import Denied, Derived, Review, User
 from controller.sdk.controller import Controller
 from controller.sdk.operator import Operator
 from controller.sdk.outcomes import Stalled, Wait
-from controller.sdk.readiness import rolled_out
+from controller.sdk.readiness import rolled_out, rollout_failure
 from controller.sdk.resource import Column, Resource, Struct, rule
 from controller.sdk.select import Select
 from controller.settings import Settings
@@ -52,6 +52,7 @@ __all__ = [
     "kinds",
     "parse_toleration",
     "rolled_out",
+    "rollout_failure",
     "rule",
     "shorten",
     "timestamp",

@@ -110,7 +110,8 @@ class Watcher:
 
     async def _wait_until_served(self) -> None:
         self.store.replace(self.namespace, [], 0, list(self.store.entries(self.namespace)), None)
-        self._conclude(self._to_list & self.store.unlisted)
+        was_refused = self.store.refusals.pop(self.namespace, None)
+        self._conclude(self._to_list if was_refused else self._to_list & self.store.unlisted)
         self._to_list = {self.namespace}
         self._enter(WatchState.NOT_SERVED)
         with anyio.CancelScope() as self._interruptible:

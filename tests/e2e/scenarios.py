@@ -1,5 +1,6 @@
 """The image and the chart under a real kubelet. scripts/e2e runs these, in order."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 
 from controller.bundled import EXAMPLES
+from controller.demo.tour import NODE_POOL_CRD
+from controller.operators.yurtingress.resource import NODE_POOL
+from controller.testing.control_plane import KubectlError
 from controller.testing.processes import ProcessGroup, free_port
 from controller.tools import find_tool
 from tests.e2e.node import cluster_with_node, eventually
@@ -77,7 +81,7 @@ def test_two_replicas_become_ready_under_pod_security_restricted(cluster):
         cluster,
         "leadline",
         f"--watch-namespaces={TEAM},{JOBS}",
-        "--enable=submarine,pod-admission",
+        "--enable=submarine,yurtingress,pod-admission",
         "--toleration=dedicated=operators:NoSchedule",
         "--set=replicaCount=2,webhook.failurePolicy=Fail",
     )
@@ -174,6 +178,37 @@ def test_a_rolling_restart_fails_no_admission_and_hands_the_work_over(cluster):
     eventually(lambda: get(cluster, "service", "-n", TEAM, service["name"]), seconds=10)
     statuses = [pod["status"]["containerStatuses"][0] for pod in operator_pods(cluster).values()]
     assert [(status["ready"], status["restartCount"]) for status in statuses] == [(True, 0)] * 2
+
+
+def test_a_yurtingress_is_checked_through_the_service_and_gets_its_children(cluster):
+    def create(manifest):
+        return cluster.kubectl("create", "-f", "-", input=json.dumps(manifest))
+
+    def accepts(example):
+        with contextlib.suppress(KubectlError):  # The NodePools take a moment to be noticed.
+            return cluster.kubectl("apply", "-f", example)
+
+    example = EXAMPLES / "yurtingress.yaml"
+    create(NODE_POOL_CRD)
+    cluster.kubectl("wait", "--for=condition=Established", f"crd/{NODE_POOL.resource}")
+    create(
+        {"apiVersion": NODE_POOL.api_version, "kind": "NodePool", "metadata": {"name": "beijing"}}
+    )
+
+    def refusal():
+        try:
+            cluster.kubectl("apply", "--dry-run=server", "-f", example)
+        except KubectlError as error:
+            return str(error)
+
+    eventually(lambda: "hangzhou" in (refusal() or ""))
+    create(
+        {"apiVersion": NODE_POOL.api_version, "kind": "NodePool", "metadata": {"name": "hangzhou"}}
+    )
+    eventually(lambda: accepts(example))
+    eventually(lambda: len(get(cluster, "deployments", "-n", "ingress-nginx")) == 4)
+    cluster.kubectl("delete", "-f", example, "--timeout=60s")
+    eventually(lambda: get(cluster, "ingressclasses") == [])
 
 
 def test_the_operator_was_never_forbidden(cluster):

@@ -205,3 +205,31 @@ async def test_a_kind_that_cannot_be_listed_stops_only_who_needs_it(
         await cluster.wait_ready(Toy, "t", namespace)
         await ready(cluster, "needs", namespace, "ReconciliationFailed")
     await cluster.wait_ready(Toy, "needs", namespace)
+
+
+async def test_a_bookmark_moves_the_version_and_one_from_the_future_relists(
+    cluster, namespace, run_operator, relay
+):
+    bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "999999999"}}}
+    too_large = {"code": 504, "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}}
+    relay.answer(200, bookmark, watch=True, path="toys", times=1)
+    relay.answer(504, too_large, watch=True, path="toys", times=1)
+    await run_operator(TOY, kubeconfig=relay.kubeconfig)
+    await create_and_converge(cluster, namespace)
+    asked = [r for r in relay.requests if r.path.endswith("/toys")]
+    assert [r.watch for r in asked[:4]] == [False, True, True, False]
+    assert asked[2].query["resourceVersion"] == "999999999"
+
+
+async def test_a_refusal_ends_when_its_kind_is_no_longer_served(
+    cluster, namespace, run_operator, relay
+):
+    group = f"/apis/{GADGET.api_version}$"
+    listing = {"resources": [{"kind": "Gadget", "name": "gadgets", "namespaced": True}]}
+    relay.answer(403, path="/gadgets$")
+    with relay.answer(200, listing, path=group):
+        operator = await run_operator(TOY, "--namespaces", namespace, kubeconfig=relay.kubeconfig)
+        await cluster.create(toy("t", ending="list-children"), namespace)
+        await ready(cluster, "t", namespace, "Forbidden")
+    await operator.wait_log(event="kind is gone")
+    await cluster.wait_ready(Toy, "t", namespace)

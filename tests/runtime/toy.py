@@ -79,6 +79,8 @@ def end(toy: Toy, ctx: Context) -> None:
         case "events":
             for _ in range(50):
                 ctx.event("Noise", "é" * 1000)
+        case "list-children":
+            ctx.children()
         case "die":
             raise GeneratorExit
 

@@ -138,6 +138,7 @@ def deployment(*conditions, **status):
 
 QUOTA = {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate"}
 LATE = {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}
+NO_REPLICA_SET = {"type": "Progressing", "status": "False", "reason": "ReplicaSetCreateError"}
 AVAILABLE = {"type": "Available", "status": "True"}
 
 
@@ -148,6 +149,7 @@ AVAILABLE = {"type": "Available", "status": "True"}
         (deployment(availableReplicas=0), ("Pending", "RollingOut")),
         (deployment(AVAILABLE, updatedReplicas=0), ("Pending", "RollingOut")),
         (deployment(LATE, observedGeneration=1), ("Pending", "RollingOut")),
+        (deployment(NO_REPLICA_SET, observedGeneration=1), ("Failure", "ReplicaSetCreateError")),
         (deployment(QUOTA, AVAILABLE, replicas=0), ("Failure", "FailedCreate")),
         (deployment(LATE, AVAILABLE, replicas=2), ("Failure", "ProgressDeadlineExceeded")),
     ],

@@ -1,9 +1,22 @@
 """From the workloads, as the cache has them, to the status."""
 
-from controller import Context, Kind, Object, Outcome, Stalled, State, Wait, kinds, rolled_out
+from controller import (
+    Context,
+    Kind,
+    Outcome,
+    Stalled,
+    State,
+    Wait,
+    kinds,
+    rolled_out,
+    rollout_failure,
+)
 from controller.operators.submarine import volumes
 from controller.operators.submarine.components import DATABASE, SERVER
 from controller.operators.submarine.resource import Submarine, SubmarineState
+
+# Workloads and claims are watched, so their progress starts a pass without any polling.
+_RECHECK_SECONDS = 120
 
 
 async def count_replicas(submarine: Submarine, ctx: Context) -> None:
@@ -26,16 +39,24 @@ async def await_rollout(submarine: Submarine, ctx: Context) -> None:
     if not late:
         return
     for workload in late:
-        if failure := _failure(workload):
-            raise Stalled("RolloutFailed", f"{workload.name}: {failure}")
+        if failure := rollout_failure(workload):
+            raise Stalled("RolloutFailed", f"{workload.name}: {failure['message']}")
     message = f"waiting for {', '.join(workload.name for workload in late)}"
     for claim in ctx.children(kinds.PersistentVolumeClaim):
         if claim.name.startswith(late[0].name) and claim.status.get("phase") != "Bound":
-            raise Wait("ClaimNotBound", f"{message}. The claim {claim.name} has no volume yet")
+            raise Wait(
+                "ClaimNotBound",
+                f"{message}. The claim {claim.name} has no volume yet",
+                after=_RECHECK_SECONDS,
+            )
     if submarine.spec.storage.storage_type == "nfs":
         for volume in ctx.children(kinds.PersistentVolume)[:1]:
             message += f". The directory {volumes.location(volume)} must exist"
-    raise Wait(f"{late[0].name.removeprefix('submarine-').capitalize()}NotReady", message)
+    raise Wait(
+        f"{late[0].name.removeprefix('submarine-').capitalize()}NotReady",
+        message,
+        after=_RECHECK_SECONDS,
+    )
 
 
 def summarize(submarine: Submarine, outcome: Outcome) -> None:
@@ -46,14 +67,3 @@ def summarize(submarine: Submarine, outcome: Outcome) -> None:
     else:
         state = SubmarineState(state="RUNNING" if outcome.state == State.READY else "CREATING")
     submarine.status.submarine_state = state
-
-
-def _failure(workload: Object) -> str:
-    current = workload.status.get("observedGeneration") == workload["metadata"].get("generation")
-    for type, status in (("ReplicaFailure", "True"), ("Progressing", "False")):
-        condition = workload.condition(type)
-        # A Deployment that cannot create its ReplicaSet never reports the generation as observed.
-        applies = current or condition.get("reason") == "ReplicaSetCreateError"
-        if applies and condition.get("status") == status:
-            return str(condition.get("message", type))
-    return ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from controller import ApiError, Object, Stalled, Wait, rolled_out, timestamp
+from controller import ApiError, Object, Stalled, Wait, rolled_out, rollout_failure, timestamp
 from controller.operators.yurtingress.resource import (
     Pool,
     Pools,
@@ -23,14 +23,9 @@ _RETRYING = "ReconciliationFailed"
 def trouble_with(deployment: Object, waiting_reason: str) -> Trouble | None:
     if rolled_out(deployment):
         return None
-    name, status = deployment.name, deployment.status
-    if status.get("observedGeneration") != deployment["metadata"].get("generation"):
-        status = {}  # It describes an earlier spec.
-    for type, bad in (("ReplicaFailure", "True"), ("Progressing", "False")):
-        condition = deployment.condition(type)
-        if status and condition.get("status") == bad:
-            reason, message = condition.get("reason", type), condition.get("message", "")
-            return Trouble("Failure", reason, f"Deployment {name}: {message}")
+    name = deployment.name
+    if failure := rollout_failure(deployment):
+        return Trouble("Failure", failure["reason"], f"Deployment {name}: {failure['message']}")
     return Trouble("Pending", waiting_reason, f"waiting for the pods of Deployment {name}")
 
 
