@@ -1,8 +1,11 @@
 """The controller alone, as during a webhook outage, in a namespace that a stock install owns."""
 
+import base64
 import uuid
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from controller import ApiError, kinds
 from controller.operators.yurtingress.resource import NODE_POOL, YurtIngress
@@ -116,7 +119,10 @@ async def test_what_is_lost_comes_back(cluster):
         now = await made(cluster)
         assert all(now[key].uid != before[key].uid for key in lost)
         keys = now["Secret", ADMISSION]["data"]
-        assert keys["key"] and keys["cert"] != before["Secret", ADMISSION]["data"]["cert"]
+        # A pass that was under way puts the old key back. Any other issues a new pair.
+        key = load_pem_private_key(base64.b64decode(keys["key"]), None)
+        certificate = x509.load_pem_x509_certificate(base64.b64decode(keys["cert"]))
+        assert certificate.public_key() == key.public_key()
         assert now[WEBHOOK.name, ADMISSION]["webhooks"][0]["clientConfig"]["caBundle"] == keys["ca"]
         return now
 
