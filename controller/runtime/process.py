@@ -14,10 +14,12 @@ from prometheus_client import CollectorRegistry, ProcessCollector, disable_creat
 from controller.errors import LeadlineError, UsageError
 from controller.kube import kinds
 from controller.kube.client import Client, connect
+from controller.kube.discovery import served_kinds
 from controller.kube.errors import ApiError, Conflict, Invalid
-from controller.manifests.crds import crds_for
+from controller.manifests.crds import crd_for, resources_of
 from controller.runtime.manager import Manager
 from controller.sdk.operator import Operator, Shared
+from controller.sdk.resource import Resource
 from controller.settings import Settings
 from controller.telemetry.server import Probes, listen, serve
 
@@ -42,9 +44,8 @@ async def run(operators: Sequence[Operator], settings: Settings) -> int:
         if settings.namespace_selector:
             await _check_selector(client, settings.namespace_selector)
         if settings.create_crds:
-            for crd in crds_for(operators):
-                with suppress(Conflict):
-                    await client.create(kinds.CustomResourceDefinition, crd)
+            for defined in resources_of(operators):
+                await _create_crd(client, defined)
         signals = stack.enter_context(anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT))
         shared: dict[Shared[Any], Any] = {}
         for lifespan in (lifespan for operator in operators for lifespan in operator.lifespans):
@@ -73,6 +74,14 @@ async def _greet(client: Client) -> None:
         log.info("connected", server=server, kubernetes=version["gitVersion"])
         return
     raise LeadlineError(f"cannot reach the API server at {server}: no answer in time")
+
+
+async def _create_crd(client: Client, defined: type[Resource]) -> None:
+    with suppress(Conflict):
+        await client.create(kinds.CustomResourceDefinition, crd_for(defined))
+        with anyio.move_on_after(CONNECT_SECONDS):
+            while defined.KIND.name not in await served_kinds(client, defined.KIND.api_version):
+                await anyio.sleep(0.05)
 
 
 async def _check_selector(client: Client, selector: str) -> None:

@@ -146,7 +146,8 @@ def test_prometheus_finds_and_scrapes_both_pods(cluster):
         group.spawn("prometheus", [find_tool("prometheus"), *flags, listen])
         eventually(lambda: value_of("up") == 2)
         eventually(lambda: value_of(f'leadline_reconcile_total{{namespace="{TEAM}"}}') > 0)
-        eventually(lambda: value_of("leader_election_master_status") == 1)
+        leaders = "sum by (name) (leader_election_master_status)"
+        eventually(lambda: value_of(f"count({leaders} == 1)") == 2)  # One for each operator.
 
 
 def test_pod_admission_answers_through_its_service_inside_the_scope(cluster):

@@ -174,6 +174,7 @@ async def test_an_operator_starts_on_a_bare_cluster_and_stops_in_order(
     waiting.kill()
 
     zoo = await run_operator(ZOO, "--create-crds", install_crds=False)
+    assert "waiting for a CRD" not in zoo.output
     await cluster.wait_for(
         kinds.CustomResourceDefinition,
         Animal.KIND.resource,
