@@ -47,7 +47,7 @@ def _cell(values: Sequence[float]) -> str:
 def _ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
     if not ours or not theirs or not statistics.median(theirs):
         return ""
-    return f"{statistics.median(ours) / statistics.median(theirs):.2g}"
+    return f"{statistics.median(ours) / statistics.median(theirs):.3g}"
 
 
 def chart(samples: Samples, rows: Sequence[str]) -> str:
