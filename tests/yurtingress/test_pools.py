@@ -124,12 +124,13 @@ async def test_what_is_lost_comes_back(cluster):
         certificate = x509.load_pem_x509_certificate(base64.b64decode(keys["cert"]))
         assert certificate.public_key() == key.public_key()
         assert now[WEBHOOK.name, ADMISSION]["webhooks"][0]["clientConfig"]["caBundle"] == keys["ca"]
+        server = "Deployment", f"{ADMISSION}-webhook"
+        restarted = now[server]["spec"]["template"] != before[server]["spec"]["template"]
+        assert restarted == (keys != before["Secret", ADMISSION]["data"])
         return now
 
     after = await eventually(repaired)
     assert after["ConfigMap", "yurtingress-nginx"]["data"] == {"use-gzip": "true"}
-    server = "Deployment", f"{ADMISSION}-webhook"
-    assert after[server]["spec"]["template"] != before[server]["spec"]["template"]
 
 
 async def test_the_webhook_waits_for_a_pod_and_sees_only_its_class(cluster, namespace):
