@@ -23,7 +23,7 @@ from tests.faults.users import KINDS, Users
 ALLOWANCES = {
     "tasks": 0,
     "connections in use": 0,
-    "heap blocks": 20_000,
+    "heap blocks": 50_000,  # Before any fault, runs already differ by 25,000.
     "resident MiB": 16,
 }
 # One namespace of each shard.
