@@ -41,7 +41,8 @@ async def delete(item: Item, ctx: Context) -> None:
 
 
 @items.on_resync
-async def take_stock(desired: Entities[Item]) -> None:
+def take_stock(desired: Entities[Item]) -> None:
+    """A plain function gets a thread, so a long one does not hold up the process."""
     for item in desired:
         stock[item.key] = item.spec.quantity
         log.info("desired", namespace=item.namespace, name=item.name, quantity=item.spec.quantity)

@@ -1,27 +1,25 @@
 """Requests to the API server, as raw JSON."""
 
+import asyncio
 import re
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlencode
 
-import aiohttp
 import anyio
 import msgspec
-from aiohttp.connector import Connection
-from yarl import URL
 
 from controller.kube.credentials import Credentials
 from controller.kube.errors import ApiError, NotFound, Unreachable, error_from_response
 from controller.kube.kind import Kind
 from controller.kube.nesting import decode_reply
 from controller.kube.objects import Manifest
-from controller.version import __version__
+from controller.kube.page import FIRST_PAGE_SIZE, Page, decode_page
+from controller.kube.transport import Guard, Reply, Request, Stream, Transport, TransportError
 
 JSON = "application/json"
 APPLY = "application/apply-patch+yaml"
@@ -30,14 +28,9 @@ MERGE = "application/merge-patch+json"
 # Nobody reads the server's warnings, and it parses each body a second time to find them.
 NO_WARNINGS = {"fieldValidation": "Ignore"}
 
-PAGE_SIZE = 500
-REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=35)  # Above the 30 s that a webhook may take.
+REQUEST_SECONDS = 35  # Above the 30 s that a webhook may take.
 MAX_THROTTLED_ATTEMPTS = 4
 
-# Called before each attempt to write; it raises to forbid it.
-Guard: TypeAlias = Callable[[], None]
-
-_TRANSPORT_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
 # The server reads an apply as YAML, which refuses these characters or folds them as line breaks.
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -49,38 +42,23 @@ def encode_for_apply(manifest: Manifest) -> bytes:
     return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", body.decode()).encode()
 
 
-class _Pool(aiohttp.TCPConnector):
-    """Reuses the newest idle connection. Taken in turn, those of a burst would never time out."""
-
-    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
-        if idle := self._conns.get(req.connection_key):
-            idle.rotate()
-        return await super().connect(req, *args, **kwargs)
-
-
 @asynccontextmanager
 async def connect(
     kubeconfig: str | Path | None = None, context: str | None = None
 ) -> AsyncIterator["Client"]:
     credentials = Credentials(kubeconfig, context)
     await credentials.load()
-    async with aiohttp.ClientSession(
-        # No limit: every watch keeps a connection, and none may make a write or a Lease wait.
-        connector=_Pool(limit=0, keepalive_timeout=30),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        # Compressing a list costs the server more time than sending it over a cluster's network.
-        headers={"User-Agent": f"leadline/{__version__}", "Accept-Encoding": "identity"},
-    ) as session:
-        yield Client(credentials, session)
+    async with aclosing(Transport()) as transport:
+        yield Client(credentials, transport)
 
 
 class Client:
     """Failures are `ApiError` or `Unreachable`. Only 401 and 429 are retried here."""
 
-    def __init__(self, credentials: Credentials, session: aiohttp.ClientSession) -> None:
+    def __init__(self, credentials: Credentials, transport: Transport) -> None:
         self.credentials = credentials
         self.answers: Counter[tuple[str, str]] = Counter()  # By method and status code.
-        self._session = session
+        self._transport = transport
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
         if not name:  # That path would be the list's.
@@ -94,19 +72,30 @@ class Client:
     async def list(self, kind: Kind, namespace: str = "", **query: str) -> list[Manifest]:
         pages = self.pages(kind.path(namespace), query)
         identity = {"apiVersion": kind.api_version, "kind": kind.name}
-        return [item | identity async for page in pages for item in page["items"] or ()]
+        return [item | identity async for page in pages async for item in page]
 
     async def pages(
         self, path: str, query: Mapping[str, str], accept: str = JSON
-    ) -> AsyncIterator[Manifest]:
-        """The pages of one snapshot. Only an empty token ends it: a page may have no items."""
-        query = {**query, "limit": str(PAGE_SIZE)}
-        while True:
-            page = await self.request("GET", path, query=query, accept=accept)
-            query["continue"] = page["metadata"].get("continue", "")
-            yield page
-            if not query["continue"]:
-                return
+    ) -> AsyncIterator[Page]:
+        """The pages of one snapshot. The server makes the next while the caller reads one."""
+
+        async def fetch(limit: int, token: str = "") -> Page:
+            paged = {**query, "limit": str(limit)} | ({"continue": token} if token else {})
+            page: Page = await self.request(
+                "GET", path, query=paged, accept=accept, decode=decode_page
+            )
+            return page
+
+        page = await fetch(FIRST_PAGE_SIZE)
+        while token := page.metadata.token:  # Only that ends it: a page may have no items.
+            following = asyncio.create_task(fetch(page.next_size(), token))
+            try:
+                yield page
+                page = await following
+            finally:
+                if not following.cancel() and not following.cancelled():
+                    following.exception()  # Or asyncio logs that nobody asked.
+        yield page
 
     async def create(self, kind: Kind, manifest: Manifest) -> Manifest:
         path = kind.path(manifest["metadata"].get("namespace", ""))
@@ -150,22 +139,30 @@ class Client:
         content_type: str = JSON,
         accept: str = JSON,
         guard: Guard | None = None,
+        decode: Callable[[bytes], Any] = decode_reply,
     ) -> Any:
-        data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-        headers = {"Accept": accept, "Content-Type": content_type}
-        attempt = 1
+        if not isinstance(body, bytes):
+            body = b"" if body is None else msgspec.json.encode(body)
+        headers = (f"Accept: {accept}", f"Content-Type: {content_type}")
+        request = Request(method, _target(path, query), headers, REQUEST_SECONDS, body, guard)
+        throttled, reauthenticated = 0, False
         while True:
+            generation = await self.credentials.current()
             try:
-                response = await self._send(method, path, query, data, headers, guard=guard)
-                async with response:
-                    return decode_reply(await response.read())
-            except (*_TRANSPORT_ERRORS, msgspec.DecodeError) as error:
+                reply = await self._transport.send(self.credentials.route, request)
+                self.answers[method, str(reply.status)] += 1
+                if reply.status < 300:
+                    return decode(reply.body)
+            except (TransportError, msgspec.DecodeError) as error:
                 raise self._unreachable(method, error) from None
-            except ApiError as error:
-                if error.code != 429 or attempt == MAX_THROTTLED_ATTEMPTS:
-                    raise
-                await anyio.sleep(min(error.retry_after or 1, 10))
-                attempt += 1
+            refusal = _refusal(reply)
+            if reply.status == 401 and not reauthenticated:
+                reauthenticated = True
+                await self.credentials.refresh(generation)
+            elif reply.status == 429 and (throttled := throttled + 1) < MAX_THROTTLED_ATTEMPTS:
+                await anyio.sleep(min(refusal.retry_after or 1, 10))
+            else:
+                raise refusal
 
     @asynccontextmanager
     async def watch(
@@ -173,73 +170,36 @@ class Client:
     ) -> AsyncIterator[AsyncIterator[Manifest]]:
         """The events of one watch. The server ends it after `seconds`; a silent one fails later."""
         query = {**query, "watch": "1", "allowWatchBookmarks": "1", "timeoutSeconds": str(seconds)}
-        timeout = aiohttp.ClientTimeout(total=seconds + min(seconds, 5), connect=30)
-        try:
-            headers = {"Accept": accept}
-            async with await self._send("GET", path, query, None, headers, timeout) as response:
-                yield _events(response.content)
-        except (*_TRANSPORT_ERRORS, msgspec.DecodeError) as error:
-            raise self._unreachable("GET", error) from None
-
-    async def _send(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, str] | None,
-        data: bytes | None,
-        headers: dict[str, str],
-        timeout: aiohttp.ClientTimeout = REQUEST_TIMEOUT,
-        guard: Guard | None = None,
-        reauthenticate: bool = True,
-    ) -> aiohttp.ClientResponse:
-        credentials = self.credentials
-        if time.monotonic() > credentials.refresh_at:
-            await credentials.refresh(credentials.generation)
-        generation = credentials.generation
-        if credentials.authorization:
-            headers["Authorization"] = credentials.authorization
-        server = _parsed(credentials.server)
-        url = URL.build(
-            scheme=server.scheme,
-            authority=server.raw_authority,
-            path=server.raw_path.rstrip("/") + path,
-            query_string=_encoded(*query.items()) if query else "",
-            encoded=True,
-        )
-        if guard:
-            guard()
-        try:
-            response = await self._session.request(
-                method,
-                url,
-                data=data,
-                headers=headers,
-                timeout=timeout,
-                ssl=credentials.tls,
-                server_hostname=credentials.tls_server_name,
-                proxy=credentials.proxy,
-                allow_redirects=False,
-            )
-        except aiohttp.ClientSSLError:
-            credentials.refresh_at = 0  # The CA may have rotated.
-            raise
-        self.answers[method, str(response.status)] += 1
-        if response.status < 300:
-            return response
-        async with response:
-            body = await response.read()
-        if response.status == 401 and reauthenticate:
-            await credentials.refresh(generation)
-            return await self._send(method, path, query, data, headers, timeout, guard, False)
-        raise error_from_response(response.status, body, response.headers.get("Retry-After", ""))
+        deadline = seconds + min(seconds, 5)
+        request = Request("GET", _target(path, query), (f"Accept: {accept}",), deadline)
+        for reauthenticated in (False, True):
+            generation = await self.credentials.current()
+            try:
+                async with self._transport.stream(self.credentials.route, request) as stream:
+                    self.answers["GET", str(stream.status)] += 1
+                    if stream.status < 300:
+                        yield _events(stream)
+                        return
+                    reply = await stream.whole()
+            except (TransportError, msgspec.DecodeError) as error:
+                raise self._unreachable("GET", error) from None
+            if reply.status != 401 or reauthenticated:
+                raise _refusal(reply)
+            await self.credentials.refresh(generation)
 
     def _unreachable(self, method: str, error: Exception) -> Unreachable:
         self.answers[method, "<error>"] += 1
-        cause = "no answer in time" if isinstance(error, TimeoutError) else error
-        return Unreachable(f"cannot reach the API server at {self.credentials.server}: {cause}")
+        if isinstance(error, TransportError) and error.in_tls:
+            self.credentials.refresh_at = 0  # The CA may have rotated.
+        return Unreachable(f"cannot reach the API server at {self.credentials.server}: {error}")
 
 
-_parsed = lru_cache(maxsize=4)(URL)
+def _refusal(reply: Reply) -> ApiError:
+    return error_from_response(reply.status, reply.body, reply.retry_after)
+
+
+def _target(path: str, query: Mapping[str, str] | None) -> str:
+    return f"{path}?{_encoded(*query.items())}" if query else path
 
 
 @lru_cache(maxsize=64)
@@ -251,10 +211,9 @@ def _path_of(kind: Kind, manifest: Manifest) -> str:
     return kind.path(manifest["metadata"].get("namespace", ""), manifest["metadata"]["name"])
 
 
-async def _events(stream: aiohttp.StreamReader) -> AsyncIterator[Manifest]:
-    # aiohttp's own line reader has a cap that a legal ConfigMap exceeds.
+async def _events(stream: Stream) -> AsyncIterator[Manifest]:
     unfinished: list[bytes] = []
-    while chunk := await stream.readany():
+    while chunk := await stream.read():
         *lines, rest = chunk.split(b"\n")
         for line in lines:
             if unfinished:

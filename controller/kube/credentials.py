@@ -15,6 +15,7 @@ from yarl import URL
 
 from controller.errors import LeadlineError
 from controller.kube.loaders import config_package, scratch_folder
+from controller.kube.route import Route
 
 log = structlog.get_logger()
 
@@ -52,21 +53,20 @@ def in_pod() -> bool:
 class Credentials:
     """From `kubeconfig`, else $KUBECONFIG, else the pod's service account, else ~/.kube/config."""
 
-    server: str
+    route: Route
     namespace: str
-    authorization: str | None
-    tls: ssl.SSLContext
-    tls_server_name: str | None
-    proxy: str | None
 
     def __init__(self, kubeconfig: str | Path | None = None, context: str | None = None) -> None:
         default = "" if in_pod() else "~/.kube/config"
         self._kubeconfig = str(kubeconfig or os.environ.get("KUBECONFIG") or default)
         self._context = context
-        self._tls_inputs: object = None
         self._lock = anyio.Lock()
         self.refresh_at = 0.0
         self.generation = 0
+
+    @property
+    def server(self) -> URL:
+        return self.route.server.with_user(None)
 
     async def load(self) -> None:
         try:
@@ -77,6 +77,12 @@ class Credentials:
             cause = "its plugin did not answer" if isinstance(error, TimeoutError) else error
             cause = " ".join(str(cause).split())
             raise CredentialsError(f"cannot load credentials from {origin}: {cause}") from None
+
+    async def current(self) -> int:
+        """Reload if that is due, and return the generation."""
+        if time.monotonic() > self.refresh_at:
+            await self.refresh(self.generation)
+        return self.generation
 
     async def refresh(self, stale_generation: int) -> None:
         """Reload once for all who used that generation. A failure keeps the old credentials."""
@@ -101,7 +107,7 @@ class Credentials:
                 loader = await config_package().load_kube_config(
                     self._kubeconfig, self._context, loaded, temp_file_path=folder
                 )
-                self._load_tls(loaded)
+                route = _route_from(loaded)
             # Switching kubectl to another context must not move a running operator.
             self._context = loader.current_context["name"]
             namespace = loader.current_context["context"].get("namespace") or "default"
@@ -110,28 +116,38 @@ class Credentials:
         else:
             config_package().load_incluster_config(loaded, try_refresh_token=False)
             namespace = _POD_NAMESPACE_FILE.read_text().strip()
-            self._load_tls(loaded)
-        self.server = loaded.host
+            route = _route_from(loaded)
+        self.route = route
         self.namespace = os.environ.get("POD_NAMESPACE") or namespace
-        self.authorization = loaded.api_key.get("BearerToken", "").strip() or None
-        self.tls_server_name = loaded.tls_server_name
-        self.proxy = loaded.proxy or proxy_for(URL(loaded.host))
         self.refresh_at = time.monotonic() + lifetime
 
-    def _load_tls(self, loaded: _Configuration) -> None:
-        files = (loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file)
-        inputs = (loaded.verify_ssl, [file and Path(file).read_bytes() for file in files])
-        if inputs == self._tls_inputs:  # A new context would abandon the pooled connections.
-            return
-        tls = ssl.create_default_context(cafile=loaded.ssl_ca_cert)
-        # Older cluster CAs lack the key identifiers that Python 3.13 demands.
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if loaded.cert_file:
-            tls.load_cert_chain(loaded.cert_file, loaded.key_file)
-        if not loaded.verify_ssl:
-            tls.check_hostname = False
-            tls.verify_mode = ssl.CERT_NONE
-        self.tls, self._tls_inputs = tls, inputs
+
+def _route_from(loaded: _Configuration) -> Route:
+    server = URL(loaded.host)
+    if server.scheme not in ("http", "https") or not server.host:
+        raise ValueError(f"the server {loaded.host!r} is no URL that begins with https://")
+    authorization = loaded.api_key.get("BearerToken", "").strip()
+    if not authorization.isascii() or not authorization.isprintable():
+        raise ValueError("the token has a line break, or another character that no token has")
+    files = (loaded.ssl_ca_cert, loaded.cert_file, loaded.key_file)
+    authority, certificate, key = (Path(file).read_bytes() if file else None for file in files)
+    # libcurl would notice a broken file, or half of a rotated pair, only once it connects.
+    trial = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if loaded.ssl_ca_cert:
+        trial.load_verify_locations(loaded.ssl_ca_cert)
+    if loaded.cert_file:
+        trial.load_cert_chain(loaded.cert_file, loaded.key_file)
+    proxy = loaded.proxy or proxy_for(server)
+    return Route(
+        server,
+        loaded.tls_server_name,
+        proxy,
+        loaded.verify_ssl,
+        authority,
+        certificate,
+        key,
+        authorization,
+    )
 
 
 def proxy_for(server: URL) -> str | None:

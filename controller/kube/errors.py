@@ -52,17 +52,17 @@ _BY_CODE = {
 }
 
 
-def error_from_status(status: dict[str, Any], retry_after: str = "") -> ApiError:
+def error_from_status(status: dict[str, Any], retry_after: int = 0) -> ApiError:
     code, message = status.get("code", 500), status.get("message", "")
     details = status.get("details") or {}
     causes = tuple(cause.get("reason", "") for cause in details.get("causes") or ())
-    after = float(retry_after if retry_after.isdecimal() else details.get("retryAfterSeconds", 0))
+    after = float(retry_after or details.get("retryAfterSeconds", 0))
     # An apply that does not fit the schema is answered with 500, though it is the sender's fault.
     does_not_fit = code == 500 and message.startswith("failed to create typed patch object")
     return (Invalid if does_not_fit else _BY_CODE.get(code, ApiError))(code, message, causes, after)
 
 
-def error_from_response(code: int, body: bytes, retry_after: str = "") -> ApiError:
+def error_from_response(code: int, body: bytes, retry_after: int = 0) -> ApiError:
     try:
         status = msgspec.json.decode(body, type=dict[str, Any])
     except ValueError:  # Proxies, and the server for an unknown path, answer in text or HTML.

@@ -19,7 +19,7 @@ def decode_reply(data: bytes) -> Any:
     try:
         decoded = msgspec.json.decode(b"".join((b"[" * _HEADROOM, data, b"]" * _HEADROOM)))
     except RecursionError:
-        return msgspec.json.decode(_cut_deep_values(data))
+        return msgspec.json.decode(cut_deep_values(data))
     for _ in range(_HEADROOM):
         if len(decoded) != 1:
             raise msgspec.DecodeError("the reply is not one JSON value")
@@ -27,7 +27,7 @@ def decode_reply(data: bytes) -> Any:
     return decoded
 
 
-def _cut_deep_values(data: bytes) -> bytes:
+def cut_deep_values(data: bytes) -> bytes:
     kept, resume, depth = [], 0, 0
     for token in _TOKENS.finditer(data):
         if token[0] in b"[{":

@@ -31,10 +31,12 @@ class FairQueue:
     The next turn goes to the namespace with the fewest keys running; among equals, to the one
     with the most urgent key, then to the one that waited longest. A quarter of the workers serve
     only namespaces with nothing running, so one tenant's slow reconciles cannot occupy them all.
+    Up to `sidings` keys can finish their turn without a worker.
     """
 
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
+    def __init__(self, workers: int, sidings: int = 0) -> None:
+        self._workers, self._sidings = workers, sidings
+        self._aside: set[Key] = set()
         self._reserve = max(1, workers // 4)
         self._lanes: list[_Lane] = [OrderedDict() for _ in Priority]
         self._queued: dict[Key, Priority] = {}
@@ -50,8 +52,12 @@ class FairQueue:
         return len(self._running)
 
     @property
+    def working(self) -> int:
+        return len(self._running) - len(self._aside)
+
+    @property
     def has_turn(self) -> bool:
-        free = self._workers - len(self._running)
+        free = self._workers - self.working
         if not free or not self._queued:
             return False
         return free > self._reserve or not all(
@@ -98,7 +104,15 @@ class FairQueue:
         self._load[namespace] = self._load.get(namespace, 0) + 1
         return Turn(key, self._remove(key))
 
+    def step_aside(self, key: Key) -> None:
+        """Free the key's worker if there is room. The key runs until it is done."""
+        # A flood gets no more at once than its workers, or others would wait longer at the server.
+        within_share = self._load[key.namespace] < self._workers - self._reserve
+        if within_share and len(self._aside) < self._sidings:
+            self._aside.add(key)
+
     def done(self, key: Key) -> None:
+        self._aside.discard(key)
         again = self._running.pop(key)
         self._load[key.namespace] -= 1
         if not self._load[key.namespace]:
@@ -115,9 +129,9 @@ class FairQueue:
                 self._running[key] = None
 
     def _least_loaded(self, lanes: list[_Lane]) -> str:
-        best, best_load = "", self._workers + 1
+        best, best_load = "", len(self._running) + 1
         for lane in lanes:
-            # This ends early: no more namespaces than workers have a load.
+            # This ends early: only namespaces with a running key have a load.
             for namespace in lane:
                 load = self._load.get(namespace, 0)
                 if not load:

@@ -26,8 +26,10 @@ class _Retry(NamedTuple):
 class WorkQueue:
     """A `FairQueue` with time: delays, backoff and a rate limit. `run` delivers delayed keys."""
 
-    def __init__(self, workers: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self.ready = FairQueue(workers)
+    def __init__(
+        self, workers: int, sidings: int = 0, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.ready = FairQueue(workers, sidings)
         self.adds = 0
         self.retries = 0
         self._clock = clock
@@ -80,6 +82,10 @@ class WorkQueue:
         self._later.cancel(turn.key)  # This pass decides anew when the next is due.
         self._wake_one()  # The key that was done may have freed more than one turn.
         return turn
+
+    def step_aside(self, key: Key) -> None:
+        self.ready.step_aside(key)
+        self._wake_one()
 
     def done(self, key: Key) -> None:
         """The worker that says so must call `get` next."""

@@ -8,7 +8,7 @@ import structlog
 from controller.queue.backoff import Backoff
 from controller.queue.workqueue import WorkQueue
 from controller.reconcile.blocking import call
-from controller.reconcile.reader import Reader
+from controller.reconcile.reader import Census
 from controller.reconcile.wiring import Wiring
 from controller.watch.store import EVERYWHERE
 
@@ -56,7 +56,9 @@ class FullReconciliation:
         try:
             with anyio.fail_after(controller.timeout):
                 self._wiring.primary.check_access(EVERYWHERE)
-                entities = Reader(self._wiring.catalog, EVERYWHERE).list(controller.subject)
+                entities = await Census(self._wiring.catalog, EVERYWHERE).everything(
+                    controller.subject
+                )
                 await call(controller.resynced, entities)
         except Exception:
             log.exception("full reconciliation failed", controller=controller.name)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from controller.kube.client import MERGE, NO_WARNINGS, Client, Guard
+from controller.kube.client import MERGE, NO_WARNINGS, Client
 from controller.kube.discovery import Discovery
 from controller.kube.errors import NotFound
 from controller.kube.kind import Kind
 from controller.kube.objects import Key, Manifest
+from controller.kube.transport import Guard
 from controller.reconcile.events import EventRecorder
 
 

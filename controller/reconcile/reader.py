@@ -1,10 +1,11 @@
 """Reading the cache."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
+import anyio.lowlevel
 import structlog
 
 from controller.errors import UsageError
@@ -21,6 +22,8 @@ from controller.watch import store as cache
 from controller.watch.entry import Entry
 
 log = structlog.get_logger()
+
+ENTITIES_PER_TURN = 32
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -175,17 +178,42 @@ class Reader:
         select: Callable[[cache.Store], Iterable[Entry]],
         labels: Labels,
     ) -> Entities[Any]:
+        entities, found = self._begin(kind, namespace, select)
+        self._fill(entities, kind, found, labels)
+        return entities
+
+    def _begin(
+        self, kind: Subject, namespace: str, select: Callable[[cache.Store], Iterable[Entry]]
+    ) -> tuple[Entities[Any], Sequence[tuple[cache.Store, Entry]]]:
         stores = self._stores(kind, namespace)
         found = {entry.key: (store, entry) for store in stores for entry in select(store)}
+        coverages = [store.coverage() for store in stores]
         entities: Entities[Any] = Entities(
-            lambda other: namespace in ("", other) and any(s.covers(other) for s in stores)
+            lambda other: namespace in ("", other) and any(covers(other) for covers in coverages)
         )
-        for key in sorted(found):
-            store, entry = found[key]
+        return entities, [found[key] for key in sorted(found)]
+
+    def _fill(
+        self,
+        entities: Entities[Any],
+        kind: Subject,
+        found: Iterable[tuple[cache.Store, Entry]],
+        labels: Labels,
+    ) -> None:
+        for store, entry in found:
             stored = store.object(entry)
             if has_labels(stored.labels, labels):
                 try:
                     entities.append(self._entity(kind, stored))
                 except Wait as error:
-                    entities.invalid.append(InvalidEntity(*key, str(error.__cause__)))
+                    entities.invalid.append(InvalidEntity(*entry.key, str(error.__cause__)))
+
+
+class Census(Reader):
+    async def everything(self, kind: Subject) -> Entities[Any]:
+        """As `list` would give it now, but other tasks run while it is decoded."""
+        entities, found = self._begin(kind, cache.EVERYWHERE, cache.Store.entries)
+        for start in range(0, len(found), ENTITIES_PER_TURN):
+            self._fill(entities, kind, found[start : start + ENTITIES_PER_TURN], {})
+            await anyio.lowlevel.checkpoint()
         return entities

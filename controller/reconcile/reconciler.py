@@ -50,7 +50,13 @@ class Reconciler:
         # The state, reason and message of whatever was not ready after its last pass.
         self.troubles: dict[Key, tuple[State, str, str]] = {}
 
-    async def reconcile(self, key: Key, api: Api, pass_id: str = "") -> Outcome:
+    async def reconcile(
+        self,
+        key: Key,
+        api: Api,
+        pass_id: str = "",
+        before_status: Callable[[Key], None] = lambda key: None,
+    ) -> Outcome:
         """Never raises, but when cancelled."""
         redactor = Redactor()
         fields = {
@@ -60,7 +66,7 @@ class Reconciler:
         }
         token = current_pass.set(LogContext(fields, redactor))
         try:
-            return await _Pass(self, key, api, redactor).run()
+            return await _Pass(self, key, api, redactor).run(before_status)
         except Exception as error:  # Whatever one object does to us, the worker goes on.
             log.exception("failed")
             return outcome_of(error)
@@ -88,14 +94,14 @@ class _Pass:
         self.entity: Any = None
         self.reports_status = self.controller.writes_status and self.entry is not None
 
-    async def run(self) -> Outcome:
+    async def run(self, before_status: Callable[[Key], None]) -> Outcome:
         outcome = await self._attempt()
         self._tidy(outcome)
         reported_before = self._last_report()
         wrote_status = False
         if self.reports_status and outcome.reportable:
             try:
-                wrote_status = await self._write_status(outcome)
+                wrote_status = await self._write_status(outcome, before_status)
             except Exception as error:
                 outcome = self._tidy(outcome_of(error))
         if outcome.state == State.READY:
@@ -188,13 +194,14 @@ class _Pass:
             return ready.get("reason", ""), ready.get("message", "")
         return self.reconciler.troubles.get(self.key, (State.READY, "Succeeded", ""))[1:]
 
-    async def _write_status(self, outcome: Outcome) -> bool:
+    async def _write_status(self, outcome: Outcome, before: Callable[[Key], None]) -> bool:
         assert self.controller.resource
         if self.controller.summary and self.entity is not None:
             self.controller.summary(self.entity, outcome)
         field = self.controller.resource.DEFINITION.conditions_field
         reported = getattr(self.entity, "status", None)
         if patch := status_patch(self.stored, field, outcome, reported, self.redactor.scrub_fields):
+            before(self.key)
             await self.primary.patch_status(patch)
         return bool(patch)
 

@@ -61,7 +61,10 @@ class Runner:
         self.controller = self.wiring.controller
         self.metrics = metrics
         self.workers = self.controller.workers or workers
-        self.queue = WorkQueue(self.workers)
+        # A pass that only has its status left to write needs no worker. But whoever limits the
+        # workers in code, or to one, may count on a pass seeing the status of the one before.
+        self._sidings = 0 if self.controller.workers or workers == 1 else workers
+        self.queue = WorkQueue(self.workers, self._sidings)
         self.running: dict[Key, tuple[float, anyio.CancelScope]] = {}  # With the start time.
         self._reconciler = reconciler
         self._api_for = api_for
@@ -86,7 +89,7 @@ class Runner:
             tasks.start_soon(self._resync)
             if self.controller.resynced:
                 tasks.start_soon(self._full.run)
-            for _ in range(self.workers):
+            for _ in range(self.workers + self._sidings):
                 tasks.start_soon(self._work)
 
     def sweep(self, namespace: str = EVERYWHERE) -> None:
@@ -190,7 +193,9 @@ class Runner:
                         self.running[key] = started, cancel_scope
                         api = self._api_for(key.namespace)
                         pass_id = f"{random.getrandbits(64):016x}"
-                        outcome = await self._reconciler.reconcile(key, api, pass_id)
+                        outcome = await self._reconciler.reconcile(
+                            key, api, pass_id, self.queue.step_aside
+                        )
                         result = self._schedule(key, outcome)
                         took = time.monotonic() - started
                         self.metrics.record(key.namespace, result, started - queued_at, took)

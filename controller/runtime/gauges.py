@@ -8,7 +8,6 @@ import anyio
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
-from yarl import URL
 
 from controller.kube.client import Client
 from controller.queue.fair import Priority
@@ -89,7 +88,7 @@ class Gauges(Collector):
         }
         yield "operator_info", info, 1
         yield "leadline_event_loop_lag_seconds", {}, max(self._lags)
-        host = URL(self._client.credentials.server).with_user(None).authority
+        host = self._client.credentials.server.authority
         for (method, code), count in self._client.answers.items():
             yield (
                 "rest_client_requests_total",
@@ -133,7 +132,7 @@ def _queue(runner: Runner) -> Iterator[Row]:
     for priority, _, depth in runner.queue.ready.depths():
         depths[priority] += depth
     yield "controller_runtime_max_concurrent_reconciles", controller, runner.workers
-    yield "controller_runtime_active_workers", controller, len(ages)
+    yield "controller_runtime_active_workers", controller, runner.queue.ready.working
     for priority in Priority:  # In controller-runtime, higher goes first and 0 is the default.
         yield "workqueue_depth", {**labels, "priority": str(-50 * priority)}, depths[priority]
     yield "workqueue_adds_total", labels, runner.queue.adds

@@ -68,7 +68,7 @@ async def run(operators: Sequence[Operator], settings: Settings) -> int:
 
 
 async def _greet(client: Client) -> None:
-    server = client.credentials.server
+    server = str(client.credentials.server)
     with anyio.move_on_after(CONNECT_SECONDS):
         version = await client.request("GET", "/version")
         log.info("connected", server=server, kubernetes=version["gitVersion"])

@@ -181,7 +181,7 @@ class Survey:
             if (kind := await self._discovery.resolve(read.kind)) is None:
                 return
             async for page in self._client.pages(kind.path(namespace), read.query):
-                for manifest in page["items"] or ():
+                async for manifest in page:
                     found = Object(manifest, kind=kind.name)
                     if read.wants(found):
                         read.keep(found)

@@ -37,7 +37,7 @@ async def install(client: Client, manifest: Manifest, manager: str) -> bool:
 async def custom_kinds(client: Client) -> list[Kind]:
     """One version of each kind that a CRD defines. The CRDs themselves can be megabytes."""
     pages = client.pages(_CRD.path(), {}, _METADATA_ONLY)
-    names = {item["metadata"]["name"] async for page in pages for item in page["items"] or ()}
+    names = {item["metadata"]["name"] async for page in pages async for item in page}
     found = {}
     for group in (await client.request("GET", "/apis", accept=_ALL_GROUPS))["items"]:
         for version in group["versions"]:

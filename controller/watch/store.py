@@ -68,6 +68,8 @@ class Store:
         self._indexes: list[Index] = []
         self._entries: dict[str, dict[str, Entry]] = {}
         self._listed_at: dict[str, int] = {}
+        self._lists = 0
+        self._listed_as: dict[str, int] = {}  # The number of the list that brought a namespace.
         self._deleted: set[Key] = set()  # By us, while the watch has yet to say so.
         self._held: dict[Key, _Hold] = {}
 
@@ -104,6 +106,16 @@ class Store:
     def covers(self, namespace: str) -> bool:
         """Whether what is missing here is missing in the cluster."""
         return namespace in self.scope and self.is_listed(namespace) and not self.refusal(namespace)
+
+    def coverage(self) -> Callable[[str], bool]:
+        """`covers`, for what is read now: a namespace that is listed later is missing from that."""
+        lists = self._lists
+
+        def covered(namespace: str) -> bool:
+            listed_as = self._listed_as.get(namespace) or self._listed_as.get(EVERYWHERE, 0)
+            return listed_as <= lists and self.covers(namespace)
+
+        return covered
 
     def add_index(self, extract: Callable[[Entry], Iterable[str]]) -> Index:
         index = Index(extract)
@@ -154,6 +166,9 @@ class Store:
         """Swap in a list. `before` is the content when it began: later writes of ours survive."""
         if namespace == EVERYWHERE:
             self._listed_at.clear()
+            self._listed_as.clear()
+        self._lists += 1
+        self._listed_as[namespace] = self._lists
         self._listed_at[namespace] = version
         self._deleted = {k for k in self._deleted if namespace not in (EVERYWHERE, k.namespace)}
         unchanged = set(map(id, before))
@@ -176,6 +191,7 @@ class Store:
                         index.update(entry, None)
                 self._deleted = {key for key in self._deleted if key.namespace != gone}
                 self._listed_at.pop(gone, None)
+                self._listed_as.pop(gone, None)
                 self.refusals.pop(gone, None)
                 self.unlisted.discard(gone)
 

@@ -126,12 +126,10 @@ class Watcher:
         try:
             async with self._list_slots:
                 async for page in self._client.pages(kind.path(namespace), self._query, accept):
-                    version = page["metadata"]["resourceVersion"]
-                    listed += (
-                        entry_from(item)
-                        for item in page.pop("items") or ()
-                        if item["metadata"].get("namespace", "") in self.store.scope
-                    )
+                    version = page.metadata.version
+                    async for item in page:
+                        if item["metadata"].get("namespace", "") in self.store.scope:
+                            listed.append(entry_from(item))
         except (ApiError, Unreachable):
             self._to_list |= covered
             raise

@@ -6,8 +6,8 @@ import json
 import os
 import sys
 
-import aiohttp
 import psutil
+import pycurl
 
 from controller import Settings
 from controller.operators.submarine import build
@@ -23,17 +23,17 @@ for name in os.environ.get("PLANTED_BUGS", "").split():
 @widgets.lifespan
 async def report_levels():
     """Answer every connection to LEVELS_PORT with what the process holds."""
-    [pool] = (each for each in gc.get_objects() if issubclass(type(each), aiohttp.TCPConnector))
     process = psutil.Process()
 
     async def report(_, writer):
         gc.collect()
-        idle = sum(waiting.is_connected() for kept in pool._conns.values() for waiting, _ in kept)
+        pools = (each for each in gc.get_objects() if type(each) is pycurl.AsyncCurlMulti)
+        in_use = sum(len(pool.futures()) for pool in pools)  # The relay has no HTTP/2.
         connected = sum(bool(each.raddr) for each in process.net_connections("tcp"))
         levels = {
             "tasks": len(asyncio.all_tasks()),
-            "connections in use": connected - idle,
-            "idle connections": idle,
+            "connections in use": in_use,
+            "idle connections": connected - in_use,
             "heap blocks": sys.getallocatedblocks(),
             "resident MiB": process.memory_info().rss >> 20,
         }

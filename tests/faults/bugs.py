@@ -1,17 +1,16 @@
 """Bugs to plant in a replica, so that each check is seen to fail."""
 
 import asyncio
-import socket
 import time
-
-from yarl import URL
+from contextlib import suppress
 
 from controller import Context, kinds
+from controller.errors import LeadlineError
 from controller.leases import tenure
 from controller.leases.board import Sighting
 from controller.reconcile.child import Child
 from controller.reconcile.children import Children
-from examples.widget import widgets
+from examples.widget import Widget, widgets
 
 BUGS = {}
 
@@ -86,10 +85,17 @@ def early_takeover():
 def leaks():
     leaked = []
 
+    async def keep_watching(client):
+        while True:
+            with suppress(LeadlineError):
+                listed = await client.request("GET", Widget.KIND.path())
+                async with client.watch(Widget.KIND.path(), listed["metadata"], 600) as events:
+                    async for _ in events:
+                        pass
+            await asyncio.sleep(0.1)
+
     @widgets.step
     async def leak(widget, ctx):
         if widget.metadata.generation > 1 and len(leaked) < 2:
-            server = URL(ctx._api.client.credentials.server)
-            task = asyncio.create_task(asyncio.Event().wait())
-            connection = socket.create_connection((server.host, server.port))
-            leaked.append((task, connection, [b"%400d" % n for n in range(100_000)]))
+            task = asyncio.create_task(keep_watching(ctx._api.client))
+            leaked.append((task, [b"%400d" % n for n in range(100_000)]))

@@ -63,7 +63,8 @@ async def test_a_refused_token_is_reread_once_for_all_callers(
     token.write_text("revoked")
     async with connect(kubeconfig({"tokenFile": str(token)})) as client:
         token.write_text(await cluster.service_account(namespace, "new") + "\n")
-        assert await asyncio.gather(*(whoami(client) for _ in range(5))) == ["new"] * 5
+        assert all(await asyncio.gather(*(client.request("GET", "/apis") for _ in range(5))))
+        assert await whoami(client) == "new"
         assert client.credentials.generation == 1
 
 
@@ -132,7 +133,7 @@ async def test_rotated_certificates_are_picked_up(control_plane, kubeconfig, tmp
     shutil.copy(old.key, key)
     user = {"client-certificate": str(certificate), "client-key": str(key)}
     async with connect(kubeconfig(user, **{"certificate-authority": str(authority)})) as client:
-        with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(Unreachable, match="SSL certificate"):
             await whoami(client)
         shutil.copy(control_plane.authority.files.certificate, authority)
         assert await whoami(client) == "old"
@@ -141,6 +142,45 @@ async def test_rotated_certificates_are_picked_up(control_plane, kubeconfig, tmp
         assert await whoami(client) == "old"  # Half a pair is not taken.
         shutil.copy(new.key, key)
         await becomes(client, "new")
+
+
+async def test_only_the_authority_that_is_named_is_trusted(
+    control_plane, kubeconfig, tmp_path, monkeypatch
+):
+    pair = control_plane.authority.client("ann")
+    user = {"client-certificate": str(pair.certificate), "client-key": str(pair.key)}
+
+    async def connects(**cluster):
+        path = kubeconfig(user, **cluster)
+        path.write_text(path.read_text().replace("    certificate-authority: null\n", ""))
+        async with connect(path) as client:
+            try:
+                return await whoami(client) == "ann"
+            except Unreachable as error:
+                assert "certificate" in str(error)
+                return False
+
+    stranger = {"certificate-authority": str(Authority(tmp_path / "other").files.certificate)}
+    unnamed = {"certificate-authority": None}
+    assert not await connects(**unnamed)
+    assert await connects(**unnamed, **{"insecure-skip-tls-verify": True})
+    assert not await connects(**{"tls-server-name": "another.example"})
+    monkeypatch.setenv("SSL_CERT_FILE", str(control_plane.authority.files.certificate))
+    assert await connects(**unnamed)
+    assert not await connects(**stranger)
+
+
+@pytest.mark.parametrize(
+    ("token", "server", "problem"),
+    [
+        ("a\r\nImpersonate-User: root", "https://127.0.0.1:1", "the token has a line break"),
+        ("secret", "127.0.0.1:1", "is no URL that begins with https://"),
+    ],
+)
+async def test_what_would_be_sent_wrongly_is_refused(kubeconfig, token, server, problem):
+    with pytest.raises(CredentialsError, match=problem):
+        async with connect(kubeconfig({"token": token}, server=server)):
+            pass
 
 
 @pytest.mark.parametrize(

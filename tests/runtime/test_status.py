@@ -135,3 +135,18 @@ async def test_slow_passes_in_one_namespace_do_not_hold_up_another(
     await eventually(lambda: operator.output.count("sleeping") >= 12)
     await cluster.create(toy("t"), quiet)
     await cluster.wait_ready(Toy, "t", quiet)
+
+
+@pytest.mark.parametrize(("workers", "open_writes", "working"), [(1, 1, 1), (4, 3, 1)])
+async def test_a_status_write_frees_its_worker_unless_that_is_the_only_one(
+    cluster, namespace, run_operator, relay, workers, open_writes, working
+):
+    stall = relay.stall(path="/status$")
+    operator = await run_operator(TOY, f"--workers={workers}", kubeconfig=relay.kubeconfig)
+    for n in range(open_writes):
+        await cluster.create(toy(f"t{n}"), namespace)
+        await eventually(lambda n=n: sum("/status" in r.path for r in relay.requests) > n)
+    assert await operator.metric("controller_runtime_active_workers") == working
+    stall.release()
+    for n in range(open_writes):
+        await cluster.wait_ready(Toy, f"t{n}", namespace)

@@ -17,7 +17,7 @@ moves = st.lists(
     st.one_of(
         st.tuples(st.just("add"), keys, st.sampled_from(Priority)),
         st.tuples(st.just("take")),
-        st.tuples(st.just("done"), st.integers(0, 7)),
+        st.tuples(st.sampled_from(["done", "step aside"]), st.integers(0, 7)),
         st.tuples(st.just("drop"), st.sampled_from("abcd")),
     ),
     min_size=30,
@@ -38,9 +38,9 @@ def drain(queue):
 
 
 @quick
-@given(st.integers(1, 8), moves)
-def test_no_key_is_lost_doubled_or_run_twice_and_turns_are_fair(workers, moves):
-    queue, owed, running = FairQueue(workers), set(), []
+@given(st.integers(1, 8), st.integers(0, 3), moves)
+def test_no_key_is_lost_doubled_or_run_twice_and_turns_are_fair(workers, sidings, moves):
+    queue, owed, running = FairQueue(workers, sidings), set(), []
     for move, *arguments in moves:
         if move == "add":
             assert queue.add(*arguments, now=0) == (arguments[0] not in owed)
@@ -50,6 +50,8 @@ def test_no_key_is_lost_doubled_or_run_twice_and_turns_are_fair(workers, moves):
             owed = {key for key in owed if key.namespace != arguments[0]}
         elif move == "done" and running:
             queue.done(running.pop(arguments[0] % len(running)))
+        elif move == "step aside" and running:
+            queue.step_aside(running[arguments[0] % len(running)])
         elif move == "take":
             load = Counter(key.namespace for key in running)
             loads = [load[key.namespace] for key in owed - set(running)]
@@ -59,8 +61,8 @@ def test_no_key_is_lost_doubled_or_run_twice_and_turns_are_fair(workers, moves):
                 owed.remove(turn.key)
                 running.append(turn.key)
             else:
-                assert len(running) == workers or 0 not in loads
-        assert len(running) <= workers
+                assert queue.working == workers or 0 not in loads
+        assert len(running) - sidings <= queue.working <= min(workers, len(running))
         assert len(queue) == len(owed - set(running)) == sum(d for *_, d in queue.depths())
     for key in running:
         queue.done(key)
@@ -116,6 +118,19 @@ def test_slow_reconciles_leave_workers_for_other_namespaces():
         queue.add(Key("slow", str(n)), Priority.CHANGE, 0)
     assert len(list(iter(queue.take, None))) == 12
     queue.add(Key("quiet", "q"), Priority.RESYNC, 0)
+    assert queue.take().key == Key("quiet", "q")
+
+
+@pytest.mark.parametrize(("namespaces", "at_once"), [(1, 12), (4, 12 + 16)])
+def test_sidings_serve_many_namespaces_but_not_one_flood(namespaces, at_once):
+    queue = FairQueue(16, sidings=16)
+    for n in range(100):
+        queue.add(Key(str(n % namespaces), str(n)), Priority.CHANGE, 0)
+    while turns := list(iter(queue.take, None)):
+        for turn in turns:
+            queue.step_aside(turn.key)
+    assert queue.running == at_once
+    queue.add(Key("quiet", "q"), Priority.CHANGE, 0)
     assert queue.take().key == Key("quiet", "q")
 
 

@@ -64,3 +64,15 @@ def test_a_list_replaces_all_but_what_we_wrote_meanwhile(store):
     assert versions == {"written": 21, "listed": 6, "before-a-restore": 7}
     store.put(entry(15, "deleted-before-the-list"))
     assert store.get(Key("a", "deleted-before-the-list")) is None
+
+
+@pytest.mark.parametrize("listed", ["b", EVERYWHERE])
+def test_what_was_read_does_not_cover_a_namespace_that_is_listed_later(store, listed):
+    store.replace(EVERYWHERE, [entry(5)], 5, [], None)
+    store.unlisted.add("b")
+    covered = store.coverage()
+    assert (covered("a"), covered("b")) == (True, False)
+    store.replace(listed, [entry(5), entry(4, "c", "b")], 5, [], None)
+    store.unlisted.clear()
+    assert not covered("b")
+    assert store.coverage()("b")

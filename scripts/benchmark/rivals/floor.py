@@ -3,32 +3,41 @@
 import asyncio
 import json
 import os
-import ssl
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import aiohttp
+import pycurl
 import uvloop
 
-CONNECTIONS = 16
+AT_ONCE = 32  # As many as Leadline's workers and their status writes.
 
 
-async def send(api: aiohttp.ClientSession, resources: Iterator[str]) -> None:
+async def send(pool: pycurl.AsyncCurlMulti, resources: Iterator[str]) -> None:
+    curl = pycurl.Curl()
+    for option, value in {
+        pycurl.CAINFO: os.environ["BENCH_CA"],
+        pycurl.SSLCERT: os.environ["BENCH_CERTIFICATE"],
+        pycurl.SSLKEY: os.environ["BENCH_KEY"],
+        pycurl.PROXY: "",
+        pycurl.PIPEWAIT: True,
+        pycurl.CUSTOMREQUEST: "PATCH",
+        pycurl.FAILONERROR: True,
+        pycurl.WRITEFUNCTION: len,
+    }.items():
+        curl.setopt(option, value)
     for writes in resources:
         for path, content_type, body in json.loads(writes):
-            headers = {"Content-Type": content_type}
-            async with api.patch(path, data=body, headers=headers, raise_for_status=True) as reply:
-                await reply.read()
+            curl.setopt(pycurl.URL, os.environ["BENCH_SERVER"] + path)
+            curl.setopt(pycurl.HTTPHEADER, [f"Content-Type: {content_type}"])
+            curl.setopt(pycurl.POSTFIELDS, body)
+            await pool.perform(curl)
 
 
 async def main() -> None:
-    tls = ssl.create_default_context(cafile=os.environ["BENCH_CA"])
-    tls.load_cert_chain(os.environ["BENCH_CERTIFICATE"], os.environ["BENCH_KEY"])
-    connector = aiohttp.TCPConnector(ssl=tls)
-    async with aiohttp.ClientSession(os.environ["BENCH_SERVER"], connector=connector) as api:
-        with Path(sys.argv[1]).open() as resources:
-            await asyncio.gather(*(send(api, resources) for _ in range(CONNECTIONS)))
+    pool = pycurl.AsyncCurlMulti()
+    with Path(sys.argv[1]).open() as resources:
+        await asyncio.gather(*(send(pool, resources) for _ in range(AT_ONCE)))
     await asyncio.Event().wait()  # To be measured like the others.
 
 
