@@ -20,6 +20,7 @@ from controller.kube.nesting import decode_reply
 from controller.kube.objects import Manifest
 from controller.kube.page import FIRST_PAGE_SIZE, Page, decode_page
 from controller.kube.transport import Guard, Reply, Request, Stream, Transport, TransportError
+from controller.turnstile import Turnstile
 
 JSON = "application/json"
 APPLY = "application/apply-patch+yaml"
@@ -58,6 +59,7 @@ class Client:
     def __init__(self, credentials: Credentials, transport: Transport) -> None:
         self.credentials = credentials
         self.answers: Counter[tuple[str, str]] = Counter()  # By method and status code.
+        self.turnstile = Turnstile()
         self._transport = transport
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Manifest | None:
@@ -151,6 +153,7 @@ class Client:
             try:
                 reply = await self._transport.send(self.credentials.route, request)
                 self.answers[method, str(reply.status)] += 1
+                await self.turnstile.wait()
                 if reply.status < 300:
                     return decode(reply.body)
             except (TransportError, msgspec.DecodeError) as error:

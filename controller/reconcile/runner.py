@@ -24,6 +24,7 @@ from controller.reconcile.reconciler import Reconciler
 from controller.reconcile.status import state_of
 from controller.reconcile.triggers import Triggers
 from controller.telemetry.metrics import ControllerMetrics
+from controller.turnstile import Turnstile
 from controller.watch.entry import Entry
 from controller.watch.store import EVERYWHERE, Store
 
@@ -53,6 +54,7 @@ class Runner:
         api_for: Callable[[str], Api],
         holds: Callable[[str], bool],
         metrics: ControllerMetrics,
+        turnstile: Turnstile,
         workers: int,
         resync_seconds: float,
     ) -> None:
@@ -67,6 +69,7 @@ class Runner:
         self.queue = WorkQueue(self.workers, self._sidings)
         self.running: dict[Key, tuple[float, anyio.CancelScope]] = {}  # With the start time.
         self._reconciler = reconciler
+        self._turnstile = turnstile
         self._api_for = api_for
         self._holds = holds
         self._resync_seconds = resync_seconds
@@ -204,6 +207,7 @@ class Runner:
                 self.queue.done(key)
             # A pass with nothing to write never yields, and thousands in a row would stop the loop.
             await anyio.lowlevel.checkpoint()
+            await self._turnstile.wait()
 
     def _schedule(self, key: Key, outcome: Outcome) -> str:
         """Arrange the next pass, and return the result as controller-runtime names it."""

@@ -51,6 +51,7 @@ class Manager:
         if any(operator.admission.webhooks for operator in operators):
             from controller.admission.service import AdmissionService
 
+            client.turnstile.engaged = True
             store_for = partial(commons.store_for, scope)
             self._admission = AdmissionService(
                 operators, settings, client, store_for, scope, shared, registry

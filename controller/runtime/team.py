@@ -101,6 +101,7 @@ class Team:
             self._api_for,
             self.tenure.may_start if self.tenure else lambda namespace: True,
             ControllerMetrics(commons.metrics, controller.name),
+            commons.client.turnstile,
             commons.settings.workers,
             commons.settings.resync,
         )

@@ -23,6 +23,7 @@ CONTENDERS = ("leadline", "kopf")
 CONNECTIONS = 16
 FULL_LOAD_SECONDS = 4
 PACE = 500
+BACKLOG = 8000  # Widgets: enough to outlast the measurements.
 
 THROUGHPUT = "Pod reviews a second"
 
@@ -145,7 +146,7 @@ async def admission(name: str) -> Figures:
 
 async def _leadline(arena: Arena) -> dict[str, float]:
     await arena.namespaces(widgets.NAMESPACES)
-    await arena.create(widgets.widgets(range(widgets.WIDGETS)))
+    await arena.create(widgets.widgets(range(BACKLOG)))
     # Another holder of the Lease keeps the convergence back until the callers are connected.
     lease = {
         "apiVersion": kinds.Lease.api_version,
@@ -158,13 +159,19 @@ async def _leadline(arena: Arena) -> dict[str, float]:
     }
     await arena.cluster.create(lease, "default")
     operator = arena.operator(APP, "--leader-elect")
-    with arena.leadline(operator):
+    # It has nothing to converge, so it shows what the machine alone adds.
+    bystander = arena.operator(None, "--enable", "pod-admission")
+    with arena.leadline(operator), arena.leadline(bystander):
         await operator.wait_ready()
+        await bystander.wait_ready()
+        bystanders = await callers_for(arena, bystander.webhook_port)
         callers = await callers_for(arena, operator.webhook_port)
         rows = {THROUGHPUT: await reviews_a_second(callers)}
         rows |= percentiles(await paced_latencies(callers, asyncio.sleep(4)), "idle")
         await arena.cluster.delete(kinds.Lease, "leadline.widgets", "default")
         rows |= percentiles(await paced_latencies(callers, asyncio.sleep(5)), "converging")
+        latencies = await paced_latencies(bystanders, asyncio.sleep(4))
+        rows |= percentiles(latencies, "by an idle process beside that")
         # In a cluster the API server has cores of its own. Here it can only be told to give way.
         for pid in arena.plane.pids.values():
             for thread in psutil.Process(pid).threads():
@@ -172,5 +179,5 @@ async def _leadline(arena: Arena) -> dict[str, float]:
         latencies = await paced_latencies(callers, asyncio.sleep(5))
         rows |= percentiles(latencies, "converging, control plane at low priority")
         passes = await operator.metric("controller_runtime_reconcile_total")
-        assert passes and passes < widgets.WIDGETS, "the convergence must last the measurement"
+        assert passes and passes < BACKLOG, "the convergence must last the measurement"
     return rows

@@ -1,5 +1,6 @@
 """Unusual inputs, each at a small size and at a large one."""
 
+import asyncio
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from controller.testing import eventually
 from examples.widget import Widget
 from scripts.benchmark import widgets
 from scripts.benchmark.arena import ROOT, Figures, fresh_arena
+from scripts.benchmark.probes import slowest_probe
 from tests.foreign import minimal_crd
 
 SLOW = Path(__file__).with_name("apps") / "slow.py"
@@ -110,13 +112,13 @@ async def callbacks(count: int) -> Figures:
 
             async def delivered() -> bool:
                 await anyio.sleep(0.2)
-                return (
-                    operator.output.count('"added"') == count and "stock taken" in operator.output
-                )
+                output = await anyio.to_thread.run_sync(lambda: operator.output)
+                return output.count('"added"') == count and "stock taken" in output
 
-            await eventually(delivered, timeout=300)
+            await eventually(lambda: operator.probe("/healthz"))
+            delivery = asyncio.create_task(eventually(delivered, timeout=300))
+            slowest = await slowest_probe(operator, delivery, pause=0.01)
             rows = {f"{title}: all added and reconciled in full, s": time.time() - leadline.started}
             rows[f"{title}: resident memory, MiB"] = leadline.mebibytes
-            lag = await operator.metric("leadline_event_loop_lag_seconds")
-            rows[f"{title}: longest stall of the loop, ms"] = (lag or 0) * 1000
+            rows[f"{title}: slowest probe meanwhile, ms"] = slowest
     return ours(rows)

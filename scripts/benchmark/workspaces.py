@@ -1,15 +1,10 @@
 """Submarines, one per namespace, beside the floor for the same writes."""
 
-import asyncio
-import time
-
-import aiohttp
-
 from controller import Manifest, kinds
 from controller.operators.submarine.resource import Submarine
-from controller.testing import OperatorProcess
 from scripts.benchmark.arena import Figures, fresh_arena
 from scripts.benchmark.commands import seconds_for
+from scripts.benchmark.probes import scrape
 
 CONTENDERS = ("leadline", "floor")
 
@@ -21,22 +16,6 @@ def submarine(namespace: str) -> Manifest:
         "metadata": {"namespace": namespace, "name": "the-workspace"},
         "spec": {"version": "0.8.0"},
     }
-
-
-async def scrape(operator: OperatorProcess) -> dict[str, float]:
-    """Probes that are sent all through a scrape show how long it holds the event loop."""
-    async with aiohttp.ClientSession() as http:
-
-        async def timed(port: int, path: str) -> float:
-            began = time.perf_counter()
-            async with http.get(f"http://127.0.0.1:{port}{path}", raise_for_status=True) as reply:
-                await reply.read()
-            return (time.perf_counter() - began) * 1000
-
-        scraping, probes = asyncio.create_task(timed(operator.metrics_port, "/metrics")), []
-        while not scraping.done():
-            probes.append(await timed(operator.health_port, "/healthz"))
-    return {"a scrape, ms": scraping.result(), "slowest probe during it, ms": max(probes)}
 
 
 async def submarines(count: int, listed: bool, name: str) -> Figures:

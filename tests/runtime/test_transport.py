@@ -94,8 +94,7 @@ async def next_name(events):
 async def test_watches_and_writes_share_connections(client, proxy, namespace, watch):
     async with AsyncExitStack() as stack:
         watches = [
-            await stack.enter_async_context(watch(60))
-            for _ in range(3 * STREAMS_PER_CONNECTION)
+            await stack.enter_async_context(watch(60)) for _ in range(3 * STREAMS_PER_CONNECTION)
         ]
         made = [config_map(namespace, f"c{n}") for n in range(20)]
         await asyncio.gather(*(client.create(kinds.ConfigMap, each) for each in made))
