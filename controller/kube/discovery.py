@@ -1,4 +1,4 @@
-"""Which kinds the cluster serves. Only the API groups in use are asked about."""
+"""Which kinds the cluster serves."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +16,7 @@ log = structlog.get_logger()
 FIRST_POLL_SECONDS = 0.5
 MAX_POLL_SECONDS = 10
 
+_ALL_GROUPS = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 _ALWAYS_SERVED = frozenset(BUILT_IN)
 
 
@@ -34,8 +35,30 @@ async def served_kinds(client: Client, api_version: str) -> dict[str, Kind]:
     }
 
 
+async def stored_kinds(client: Client) -> list[Kind]:
+    """Every kind whose objects can be listed and deleted, in its preferred version."""
+    found: dict[str, Kind] = {}
+    for root in ("/api", "/apis"):
+        for group in (await client.request("GET", root, accept=_ALL_GROUPS))["items"]:
+            for version in group["versions"]:
+                api_version = f"{group['metadata'].get('name', '')}/{version['version']}"
+                for resource in version.get("resources") or ():
+                    if {"list", "delete"} <= set(resource.get("verbs") or ()):
+                        kind = Kind(
+                            api_version.removeprefix("/"),
+                            resource["responseKind"]["kind"],
+                            resource["resource"],
+                            resource["scope"] == "Namespaced",
+                        )
+                        found.setdefault(kind.resource, kind)
+    return list(found.values())
+
+
 class Discovery:
-    """Follows CRDs as they come and go, without the right to list them."""
+    """Follows CRDs as they come and go, without the right to list them.
+
+    Only the API groups in use are asked about.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -1,11 +1,12 @@
 """A sandbox over a real cluster: reads fall through, and the server says what a write would do."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from controller.errors import LeadlineError
 from controller.kube.client import MERGE, Client
+from controller.kube.content import kind_in_use
 from controller.kube.discovery import Discovery
 from controller.kube.errors import Forbidden, NotFound
 from controller.kube.kind import Kind
@@ -81,6 +82,9 @@ class DryRun(Sandbox):
     async def list(self, kind: Kind, namespace: str, labels: str) -> builtins.list[Manifest]:
         self._learn(await self._client.list(kind, namespace, labelSelector=labels))
         return await super().list(kind, namespace, labels)
+
+    async def kind_in_use(self, namespace: str, besides: Collection[Kind]) -> Kind | None:
+        return await kind_in_use(self._client, namespace, besides)
 
     def _learn(self, found: Iterable[Manifest]) -> None:
         for manifest in found:

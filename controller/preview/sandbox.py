@@ -4,7 +4,7 @@ import builtins
 import itertools
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -131,6 +131,13 @@ class Sandbox:
             and stored
             and _selects(labels, stored)
         ]
+
+    async def kind_in_use(self, namespace: str, besides: Collection[Kind]) -> Kind | None:
+        ignored = {(kind.group, kind.name) for kind in besides}
+        for (group, name, key), found in self.objects.items():
+            if found and key.namespace == namespace and (group, name) not in ignored:
+                return Kind(found["apiVersion"], name)
+        return None
 
     async def apply(self, kind: Kind, manifest: Manifest, manager: str) -> Manifest:
         address = address_of(manifest)

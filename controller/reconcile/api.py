@@ -1,5 +1,6 @@
 """All that a pass can do to the world. It is live, a dry run or offline, as this is."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from controller.kube.kind import Kind
@@ -14,6 +15,8 @@ class Api(Protocol):
     async def get(self, kind: Kind, key: Key) -> Manifest | None: ...
 
     async def list(self, kind: Kind, namespace: str, labels: str) -> list[Manifest]: ...
+
+    async def kind_in_use(self, namespace: str, besides: Collection[Kind]) -> Kind | None: ...
 
     async def apply(self, kind: Kind, manifest: Manifest, manager: str) -> Manifest: ...
 

@@ -27,6 +27,7 @@ class BlockingContext:
         self.prune = _awaited(ctx.prune)
         self.fetch: Callable[..., Any] = _awaited(ctx.fetch)
         self.fetch_all = _awaited(ctx.fetch_all)
+        self.kind_in_use = _awaited(ctx.kind_in_use)
         self.patch = _awaited(ctx.patch)
         self.serves = _awaited(ctx.serves)
         self.on_openshift = _awaited(ctx.on_openshift)

@@ -1,6 +1,6 @@
 """What a step works with."""
 
-from collections.abc import Coroutine, Mapping
+from collections.abc import Collection, Coroutine, Mapping
 from typing import Any, TypeVar, overload
 
 import structlog
@@ -128,6 +128,15 @@ class Context(Reader):
         namespace, selector = self._namespace_for(kind, namespace), selector_for(labels or {})
         found = await self._api.list(served, namespace, selector) if served else []
         return [self._entity(kind, Object(item)) for item in found]
+
+    async def kind_in_use(self, *, besides: Collection[Kind]) -> Kind | None:
+        """Any other kind that the children's namespace holds, or that cannot be listed there.
+
+        Ask before a namespace is pruned, as all in it would go too. It costs two requests a kind.
+        """
+        if not self._namespace:
+            raise UsageError("ctx.kind_in_use needs a namespace: set `child_namespace`")
+        return await self._api.kind_in_use(self._namespace, besides)
 
     async def patch(self, target: Object, merge_patch: Manifest) -> Object:
         """Change an object that is no child. Its kind must be in `patches`.

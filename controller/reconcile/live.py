@@ -1,8 +1,10 @@
 """The `Api` of a real cluster."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from controller.kube.client import MERGE, NO_WARNINGS, Client
+from controller.kube.content import kind_in_use
 from controller.kube.discovery import Discovery
 from controller.kube.errors import NotFound
 from controller.kube.kind import Kind
@@ -26,6 +28,9 @@ class LiveApi:
 
     async def list(self, kind: Kind, namespace: str, labels: str) -> list[Manifest]:
         return await self.client.list(kind, namespace, labelSelector=labels)
+
+    async def kind_in_use(self, namespace: str, besides: Collection[Kind]) -> Kind | None:
+        return await kind_in_use(self.client, namespace, besides)
 
     async def apply(self, kind: Kind, manifest: Manifest, manager: str) -> Manifest:
         return await self.client.apply(kind, manifest, manager, guard=self.guard)

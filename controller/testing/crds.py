@@ -2,7 +2,7 @@
 
 from controller.kube import kinds
 from controller.kube.client import MERGE, Client
-from controller.kube.discovery import served_kinds
+from controller.kube.discovery import served_kinds, stored_kinds
 from controller.kube.errors import ApiError
 from controller.kube.kind import Kind
 from controller.kube.objects import Manifest, Object
@@ -10,7 +10,6 @@ from controller.testing.waiting import eventually
 
 _CRD = kinds.CustomResourceDefinition
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-_ALL_GROUPS = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 
 async def install(client: Client, manifest: Manifest, manager: str) -> bool:
@@ -38,19 +37,7 @@ async def custom_kinds(client: Client) -> list[Kind]:
     """One version of each kind that a CRD defines. The CRDs themselves can be megabytes."""
     pages = client.pages(_CRD.path(), {}, _METADATA_ONLY)
     names = {item["metadata"]["name"] async for page in pages async for item in page}
-    found = {}
-    for group in (await client.request("GET", "/apis", accept=_ALL_GROUPS))["items"]:
-        for version in group["versions"]:
-            for resource in version.get("resources") or ():
-                name = f"{resource['resource']}.{group['metadata']['name']}"
-                if name in names and name not in found:
-                    found[name] = Kind(
-                        f"{group['metadata']['name']}/{version['version']}",
-                        resource["responseKind"]["kind"],
-                        resource["resource"],
-                        resource["scope"] == "Namespaced",
-                    )
-    return list(found.values())
+    return [kind for kind in await stored_kinds(client) if kind.resource in names]
 
 
 def _is_established(crd: Object) -> bool:

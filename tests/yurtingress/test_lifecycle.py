@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import anyio.to_thread
+import pytest
 import yaml
 
-from controller import Settings, kinds
+from controller import Kind, Settings, kinds
 from controller.manifests.rbac import roles_for, rules_for
 from controller.operators.yurtingress import build
 from controller.operators.yurtingress.resource import DEFAULT_IMAGE, FINALIZER, YurtIngress
 from controller.testing import eventually
+from tests.foreign import minimal_crd
 from tests.yurtingress.helpers import (
     COMMON,
     add_pools,
@@ -29,16 +31,22 @@ from tests.yurtingress.helpers import (
 EXAMPLE = Path(__file__).parents[2] / "examples" / "yurtingress.yaml"
 NAME = "yurtingress-singleton"
 HANGZHOU = {"name": "hangzhou", "ingressIPs": ["192.0.2.10"]}
+NOTE = Kind("notes.test.example.com/v1", "Note")
 
 
-async def test_a_resource_from_start_to_end(
-    openyurt, cluster, control_plane, namespace, node, relay, run_operator
-):
-    home, user, audit = f"{namespace}-nginx", f"{namespace}-operator", control_plane.audit
+async def grant_printed_rules(cluster, user, namespace, home):
     settings = Settings(namespaces=(namespace,), instance="leadline", yurtingress_namespace=home)
     for role in roles_for(rules_for([build(settings)], settings, namespace), settings):
         own = namespace if role["kind"] == "Role" else ""
         await cluster.grant(user, role["rules"], role["metadata"].get("namespace", own))
+
+
+async def test_a_resource_from_start_to_end(
+    own_control_plane, openyurt, cluster, namespace, node, relay, run_operator
+):
+    control_plane = own_control_plane  # Other tests' CRDs would keep the namespace.
+    home, user, audit = f"{namespace}-nginx", f"{namespace}-operator", control_plane.audit
+    await grant_printed_rules(cluster, user, namespace, home)
     start = audit.mark()
 
     async def run():
@@ -182,3 +190,35 @@ async def test_a_namespace_that_holds_somebody_elses_object_stays(
     await reports(cluster, "b", "beijing")
     await remove(cluster, "b")
     assert (await cluster.get(kinds.Namespace, home)).status["phase"] == "Terminating"
+
+
+@pytest.mark.parametrize("may_list", [True, False])
+async def test_a_namespace_stays_if_it_holds_a_custom_resource_or_might(
+    own_control_plane, openyurt, cluster, namespace, node, run_operator, may_list
+):
+    control_plane = own_control_plane
+    home, user = f"{namespace}-nginx", f"{namespace}-operator"
+    await cluster.install_crds([minimal_crd(NOTE.group, NOTE.name, NOTE.plural, ["v1"], True)])
+    await grant_printed_rules(cluster, user, namespace, home)
+    if may_list:
+        rule = {"apiGroups": [NOTE.group], "resources": [NOTE.plural], "verbs": ["list"]}
+        await cluster.grant(user, [rule])
+    kubeconfig = control_plane.kubeconfig_for(user, namespace=namespace)
+    await run_operator(None, *flags(home), kubeconfig=kubeconfig)
+    await add_pools(cluster, node, "beijing")
+    await cluster.create(ying("a", "beijing"))
+    await reports(cluster, "a", "beijing")
+    await cluster.create(thing(NOTE, "precious"), home)
+
+    await remove(cluster, "a")
+    assert await made(cluster) == {}
+    assert (await cluster.get(kinds.Namespace, home)).status["phase"] == "Active"
+
+    async def kept():
+        events = await cluster.list(kinds.Event, fields="reason=NamespaceKept")
+        return [event["message"] for event in events if home in event["message"]]
+
+    assert await eventually(kept) == [
+        f"namespace {home!r} stays, because it may hold {NOTE.resource}"
+    ]
+    assert control_plane.audit.requests(user=user, code=403) == []

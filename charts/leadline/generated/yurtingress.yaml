@@ -96,6 +96,8 @@ grants:
     resources:
     - limitranges
     - persistentvolumeclaims
+    - podtemplates
+    - replicationcontrollers
     - resourcequotas
     verbs:
     - get
@@ -248,6 +250,14 @@ grants:
     - create
     - patch
     - delete
+  - apiGroups:
+    - resource.k8s.io
+    resources:
+    - resourceclaims
+    - resourceclaimtemplates
+    verbs:
+    - get
+    - list
 - in: default
   rules:
   - apiGroups:

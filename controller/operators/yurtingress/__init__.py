@@ -22,7 +22,7 @@ def build(settings: Settings) -> Operator:
     ingresses = app.controller(
         YurtIngress,
         owns=[*namespace.OWNED_INSIDE, *namespace.OWNED_OUTSIDE],
-        fetches=namespace.OTHERS_INSIDE,
+        fetches=[*namespace.OTHERS_INSIDE, *namespace.RARELY_INSIDE],
         grants=common.GRANTS,
         child_namespace=home,
         workers=1,  # Resources share objects and compete for pools.

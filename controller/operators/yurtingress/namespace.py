@@ -1,6 +1,6 @@
 """The namespace and the other common objects come with the first pool and go with the last."""
 
-from controller import Context, Object, Wait, kinds
+from controller import Context, Kind, Object, Wait, kinds
 from controller.operators.yurtingress import common
 from controller.operators.yurtingress.pool import ELECTION_PREFIX, POOL_LABEL
 from controller.operators.yurtingress.resource import YurtIngress
@@ -38,6 +38,22 @@ OTHERS_INSIDE = (
     kinds.LimitRange,
     kinds.Lease,
 )
+# We never make one of these. Without the right to list them, the namespace would always stay.
+RARELY_INSIDE = (
+    Kind("v1", "PodTemplate"),
+    Kind("v1", "ReplicationController"),
+    Kind("resource.k8s.io/v1", "ResourceClaim"),
+    Kind("resource.k8s.io/v1", "ResourceClaimTemplate"),
+)
+# Kubernetes makes these from other objects.
+_DERIVED = (
+    kinds.Event,
+    kinds.EndpointSlice,
+    Kind("v1", "Endpoints", "endpoints"),
+    Kind("events.k8s.io/v1", "Event"),
+    Kind("apps/v1", "ControllerRevision"),
+    Kind("storage.k8s.io/v1", "CSIStorageCapacity"),
+)
 _IN_EVERY_NAMESPACE = {("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")}
 
 
@@ -61,7 +77,7 @@ async def release(ingress: YurtIngress, ctx: Context, name: str) -> None:
     ours = _our_namespace(ctx, name)
     if ours and not _is_let_go(ours) and (guest := await _guest(ctx, shared)):
         await ctx.apply(common.namespace_named(name), shared=True, keep=True)
-        ctx.event("NamespaceKept", f"namespace {name!r} stays, because it holds {guest}")
+        ctx.event("NamespaceKept", f"namespace {name!r} stays, because it {guest}")
     # After a change of the setting, what an earlier namespace holds cannot be looked at.
     await ctx.retain(*(n for n in ctx.children(kinds.Namespace, shared=True) if n.name != name))
     await ctx.prune(shared=True)
@@ -91,7 +107,7 @@ def _is_needed_by_others(ingress: YurtIngress, ctx: Context) -> bool:
 
 
 async def _guest(ctx: Context, shared: list[Object]) -> str:
-    """Names something in the namespace that neither we nor our pods nor Kubernetes made."""
+    """Says what the namespace holds that neither we nor our pods nor Kubernetes made."""
     ours = {child.uid for child in shared}
     for kind in (*OWNED_INSIDE, *OTHERS_INSIDE):
         for found in await ctx.fetch_all(kind):
@@ -102,5 +118,6 @@ async def _guest(ctx: Context, shared: list[Object]) -> str:
                 or (kind == kinds.Lease and found.name.startswith(ELECTION_PREFIX))
                 or (kind.name, found.name) in _IN_EVERY_NAMESPACE
             ):
-                return f"{kind.name} {found.name!r}"
-    return ""
+                return f"holds {kind.name} {found.name!r}"
+    other = await ctx.kind_in_use(besides=(*OWNED_INSIDE, *OTHERS_INSIDE, *_DERIVED))
+    return f"may hold {other.resource}" if other else ""
