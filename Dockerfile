@@ -26,7 +26,7 @@ COPY --from=build /opt/leadline /opt/leadline
 # PIP_PYTHON makes the base image's pip install next to Leadline, in an image built from this one.
 ENV PATH=/opt/leadline/bin:$PATH PIP_PYTHON=/opt/leadline/bin/python3 PYTHONUNBUFFERED=1
 # A base image that lacks a system library fails here, and not in a pod.
-RUN python3 -c "import cryptography.x509, re2, uvloop"
+RUN python3 -c "import cryptography.x509, pycurl, re2, uvloop"
 # Your own operator goes here: FROM leadline:VERSION, then COPY your_operator.py .
 WORKDIR /app
 USER 65532:65532

@@ -126,7 +126,7 @@ class Settings:
         _list_of(_one_of(*BUILT_IN_OPERATORS)),
         f"Built-in operators to run, of {', '.join(BUILT_IN_OPERATORS)}.",
     )
-    workers: int = _option(16, _whole(1, 1024), "Reconciles that each controller runs at once.")
+    workers: int = _option(16, _whole(1, 1024), "Passes whose steps each controller runs at once.")
     resync: float = _option(
         180.0,
         _seconds,

@@ -68,7 +68,7 @@ leaderElection:
   # Seconds after which a silent holder loses its Lease.
   # schema: {minimum: 2, maximum: 3600}
   leaseDuration: 15
-# Reconciles that each controller runs at once.
+# Passes whose steps each controller runs at once.
 # schema: {minimum: 1, maximum: 1024}
 workers: 16
 # Seconds between passes over every cached resource.

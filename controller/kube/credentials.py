@@ -125,7 +125,7 @@ class Credentials:
 def _route_from(loaded: _Configuration) -> Route:
     server = URL(loaded.host)
     if server.scheme not in ("http", "https") or not server.host:
-        raise ValueError(f"the server {loaded.host!r} is no URL that begins with https://")
+        raise ValueError("its server is no URL that begins with https://")
     authorization = loaded.api_key.get("BearerToken", "").strip()
     if not authorization.isascii() or not authorization.isprintable():
         raise ValueError("the token has a line break, or another character that no token has")

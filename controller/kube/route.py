@@ -37,17 +37,16 @@ class Route:
 
     def handle(self) -> pycurl.Curl:
         curl = pycurl.Curl()
-        for option, value in self._options.items():
+        for option, value in self.options.items():
             curl.setopt(option, value)
         return curl
 
     @cached_property
-    def _options(self) -> dict[int, object]:
+    def options(self) -> dict[int, object]:
         system = ssl.get_default_verify_paths()
         # Nothing asks for compression: it costs the server more time than a cluster's network.
         options: dict[int, object] = {
             pycurl.USERAGENT: f"leadline/{__version__}",
-            pycurl.PIPEWAIT: True,  # Share a connection that is still being made.
             pycurl.PATH_AS_IS: True,
             pycurl.NOSIGNAL: True,
             pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
@@ -62,6 +61,8 @@ class Route:
             pycurl.CAINFO: None if self.authority else system.cafile,
             pycurl.CAPATH: None if self.authority else system.capath,
         }
+        if self.proxy and (port := URL(self.proxy).port):
+            options[pycurl.PROXYPORT] = port  # Where the URL names none, libcurl would take 1080.
         if self.authority:
             options[pycurl.CAINFO_BLOB] = self.authority
         if self.certificate:

@@ -4,7 +4,8 @@ Without HTTP/2, each watch and each concurrent write would cost a TLS handshake 
 """
 
 import asyncio
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from io import BytesIO
@@ -17,6 +18,8 @@ from controller.kube.route import Route
 MAX_IDLE_CONNECTIONS = 256  # Only a server without HTTP/2 needs many.
 # libcurl visits every stream of a connection whenever one of them has data.
 STREAMS_PER_CONNECTION = 32
+# Closing a pool blocks until its name lookups have ended, even those that were given up.
+LOOKUP_SECONDS = 30
 
 # Called just before a request is sent; it raises to forbid that.
 Guard: TypeAlias = Callable[[], None]
@@ -50,6 +53,7 @@ class Transport:
     def __init__(self) -> None:
         self._requests, self._streams = _Connections(), _Connections()
         self._idle: list[tuple[Route, pycurl.Curl]] = []
+        self._has_http2 = False
 
     async def aclose(self) -> None:
         await self._requests.aclose()
@@ -57,12 +61,13 @@ class Transport:
 
     async def send(self, route: Route, request: Request) -> Reply:
         curl, gate, body = self._handle_for(route), _Gate(request), BytesIO()
-        _prepare(curl, route, request)
+        self._prepare(curl, route, request)
         curl.setopt(pycurl.WRITEFUNCTION, body.write)
         curl.setopt(pycurl.PREREQFUNCTION, gate.before_sending)
         pool, silent = self._requests.take(), False
         try:
             await pool.add_handle(curl)
+            self._note_protocol(curl)
             return _reply(curl, body.getvalue())
         except pycurl.error as error:
             failure = TransportError(*error.args)
@@ -80,11 +85,12 @@ class Transport:
     async def stream(self, route: Route, request: Request) -> AsyncIterator["Stream"]:
         """Entered once the status is known."""
         curl = route.handle()
-        _prepare(curl, route, request)
+        self._prepare(curl, route, request)
         pool, silent = self._streams.take(), False
         stream = Stream(pool, curl)
         try:
             await stream.opened()
+            self._note_protocol(curl)
             yield stream
         except TransportError as error:
             silent = error.timed_out
@@ -92,6 +98,19 @@ class Transport:
         finally:
             stream.close()
             await self._streams.give_back(pool, silent)
+
+    def _prepare(self, curl: pycurl.Curl, route: Route, request: Request) -> None:
+        curl.setopt(pycurl.URL, route.url + request.target)
+        curl.setopt(pycurl.POSTFIELDS, request.body)
+        curl.setopt(pycurl.POST, request.method != "GET")
+        curl.setopt(pycurl.CUSTOMREQUEST, request.method)
+        curl.setopt(pycurl.HTTPHEADER, route.headers + request.headers)
+        curl.setopt(pycurl.TIMEOUT, request.seconds)
+        # Waits to share a connection that is being made. On HTTP/1.1, until its request has ended.
+        curl.setopt(pycurl.PIPEWAIT, self._has_http2)
+
+    def _note_protocol(self, curl: pycurl.Curl) -> None:
+        self._has_http2 = curl.getinfo(pycurl.INFO_HTTP_VERSION) == pycurl.CURL_HTTP_VERSION_2_0
 
     def _handle_for(self, route: Route) -> pycurl.Curl:
         while self._idle:
@@ -107,6 +126,7 @@ class _Connections:
     def __init__(self) -> None:
         self._current = _new_pool()
         self._users = Counter[pycurl.AsyncCurlMulti]()
+        self._to_close: deque[tuple[float, pycurl.AsyncCurlMulti]] = deque()
 
     def take(self) -> pycurl.AsyncCurlMulti:
         self._users[self._current] += 1
@@ -118,15 +138,17 @@ class _Connections:
         self._users[pool] -= 1
         if not self._users[pool] and pool is not self._current:
             del self._users[pool]
-            await pool.aclose()
+            self._to_close.append((time.monotonic() + LOOKUP_SECONDS, pool))
+        while self._to_close and self._to_close[0][0] <= time.monotonic():
+            await self._to_close.popleft()[1].aclose()
 
     async def aclose(self) -> None:
-        for pool in (self._current, *self._users):
+        for pool in (self._current, *self._users, *(pool for _, pool in self._to_close)):
             await pool.aclose()
 
 
 class Stream:
-    """A reply that is read while it arrives."""
+    """A reply that is read while it arrives. It piles up here if its reader falls behind."""
 
     def __init__(self, pool: pycurl.AsyncCurlMulti, curl: pycurl.Curl) -> None:
         self._pool, self._curl = pool, curl
@@ -207,15 +229,6 @@ def _new_pool() -> pycurl.AsyncCurlMulti:
     pool.setopt(pycurl.M_MAXCONNECTS, MAX_IDLE_CONNECTIONS)
     pool.setopt(pycurl.M_MAX_CONCURRENT_STREAMS, STREAMS_PER_CONNECTION)
     return pool
-
-
-def _prepare(curl: pycurl.Curl, route: Route, request: Request) -> None:
-    curl.setopt(pycurl.URL, route.url + request.target)
-    curl.setopt(pycurl.POSTFIELDS, request.body)
-    curl.setopt(pycurl.POST, request.method != "GET")
-    curl.setopt(pycurl.CUSTOMREQUEST, request.method)
-    curl.setopt(pycurl.HTTPHEADER, route.headers + request.headers)
-    curl.setopt(pycurl.TIMEOUT, request.seconds)
 
 
 def _reply(curl: pycurl.Curl, body: bytes) -> Reply:

@@ -106,7 +106,7 @@ class FairQueue:
 
     def step_aside(self, key: Key) -> None:
         """Free the key's worker if there is room. The key runs until it is done."""
-        # A flood gets no more at once than its workers, or others would wait longer at the server.
+        # Not for a flood: with more of its writes under way, others wait longer at the server.
         within_share = self._load[key.namespace] < self._workers - self._reserve
         if within_share and len(self._aside) < self._sidings:
             self._aside.add(key)

@@ -51,16 +51,20 @@ class FullReconciliation:
         with anyio.move_on_after(patience):
             await self._queue.wait_until(lambda: not self._queue.ready.running)
         if self._queue.ready.running or not self._may_run():
-            log.info("full reconciliation postponed", controller=controller.name)
-            return False
+            return self._postpone()
         try:
             with anyio.fail_after(controller.timeout):
                 self._wiring.primary.check_access(EVERYWHERE)
-                entities = await Census(self._wiring.catalog, EVERYWHERE).everything(
-                    controller.subject
-                )
+                census = Census(self._wiring.catalog, EVERYWHERE)
+                entities = await census.everything(controller.subject)
+                if not self._may_run():  # The Lease can go while they are decoded.
+                    return self._postpone()
                 await call(controller.resynced, entities)
         except Exception:
             log.exception("full reconciliation failed", controller=controller.name)
             return False
         return True
+
+    def _postpone(self) -> bool:
+        log.info("full reconciliation postponed", controller=self._wiring.controller.name)
+        return False

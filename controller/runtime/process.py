@@ -104,7 +104,7 @@ def _report(error: BaseException) -> None:
 
 
 def _raise_file_limit() -> None:
-    """Each watch holds a connection, and the usual soft limit is 1,024."""
+    """Without HTTP/2 each watch holds a connection, and the usual soft limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS has a ceiling below its hard limit.
         wanted = 65536 if hard == resource.RLIM_INFINITY else hard

@@ -58,7 +58,7 @@ class ControllerOptions(TypedDict, total=False):
     timeout: float
     """Seconds that a pass may take. Default: 300."""
     workers: int
-    """Passes at once. Default: `--workers`."""
+    """Passes at once, with their status writes. Default: `--workers`."""
 
 
 @dataclass(frozen=True, eq=False)

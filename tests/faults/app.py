@@ -7,9 +7,9 @@ import os
 import sys
 
 import psutil
-import pycurl
 
 from controller import Settings
+from controller.kube.transport import Transport
 from controller.operators.submarine import build
 from examples.widget import app as widgets
 from tests.faults.bugs import BUGS
@@ -23,12 +23,13 @@ for name in os.environ.get("PLANTED_BUGS", "").split():
 @widgets.lifespan
 async def report_levels():
     """Answer every connection to LEVELS_PORT with what the process holds."""
+    [transport] = (each for each in gc.get_objects() if type(each) is Transport)
     process = psutil.Process()
 
     async def report(_, writer):
         gc.collect()
-        pools = (each for each in gc.get_objects() if type(each) is pycurl.AsyncCurlMulti)
-        in_use = sum(len(pool.futures()) for pool in pools)  # The relay has no HTTP/2.
+        # The relay has no HTTP/2, so each transfer has a connection.
+        in_use = transport._requests._users.total() + transport._streams._users.total()
         connected = sum(bool(each.raddr) for each in process.net_connections("tcp"))
         levels = {
             "tasks": len(asyncio.all_tasks()),

@@ -10,6 +10,7 @@ import sys
 
 import anyio
 import psutil
+import pycurl
 import pytest
 import yaml
 from aiohttp import web
@@ -197,6 +198,14 @@ async def test_what_would_be_sent_wrongly_is_refused(kubeconfig, token, server, 
 def test_no_proxy_is_read_as_go_reads_it(monkeypatch, server, no_proxy, proxied):
     monkeypatch.setattr(os, "environ", {"HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": no_proxy})
     assert proxy_for(URL(server)) == ("http://127.0.0.1:1" if proxied else None)
+
+
+@pytest.mark.parametrize(
+    ("proxy", "port"), [("http://proxy", 80), ("https://proxy", 443), ("http://proxy:3128", 3128)]
+)
+async def test_a_proxy_without_a_port_has_that_of_its_scheme(kubeconfig, proxy, port):
+    async with connect(kubeconfig({"token": "unused"}, **{"proxy-url": proxy})) as client:
+        assert client.credentials.route.options[pycurl.PROXYPORT] == port
 
 
 async def test_a_dead_proxy_is_not_used_for_an_exempt_server(control_plane, monkeypatch):

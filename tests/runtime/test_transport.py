@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from controller import kinds
+from controller.kube import transport
 from controller.kube.client import connect
 from controller.kube.errors import Unreachable
 from controller.kube.page import FIRST_PAGE_SIZE, PAGE_BYTES
@@ -93,14 +94,24 @@ async def next_name(events):
 
 async def test_watches_and_writes_share_connections(client, proxy, namespace, watch):
     async with AsyncExitStack() as stack:
-        watches = [
-            await stack.enter_async_context(watch(60)) for _ in range(3 * STREAMS_PER_CONNECTION)
-        ]
+        await client.request("GET", "/version")
+        opening = (stack.enter_async_context(watch(60)) for _ in range(3 * STREAMS_PER_CONNECTION))
+        watches = await asyncio.gather(*opening)
         made = [config_map(namespace, f"c{n}") for n in range(20)]
         await asyncio.gather(*(client.create(kinds.ConfigMap, each) for each in made))
         for events in watches:
             assert len({await next_name(events) for _ in made}) == 20
     assert len(proxy.tunnels) == 3 + 1
+
+
+async def test_without_http2_no_watch_waits_for_another_to_end(relay, cluster, namespace):
+    path = kinds.ConfigMap.path(namespace)
+    async with connect(relay.kubeconfig) as client, AsyncExitStack() as stack:
+        version = (await client.request("GET", path))["metadata"]["resourceVersion"]
+        watches = (client.watch(path, {"resourceVersion": version}, 600) for _ in range(5))
+        with anyio.fail_after(30):
+            await asyncio.gather(*map(stack.enter_async_context, watches))
+        assert len(relay.open_watches) == 5
 
 
 async def test_a_watch_is_not_reopened_on_a_silent_connection(client, proxy, namespace, watch):
@@ -115,7 +126,10 @@ async def test_a_watch_is_not_reopened_on_a_silent_connection(client, proxy, nam
             assert await next_name(events) == "missed"
 
 
-async def test_a_request_that_is_given_up_takes_its_silent_connection_along(client, proxy):
+async def test_a_request_that_is_given_up_takes_its_silent_connection_along(
+    client, proxy, monkeypatch
+):
+    monkeypatch.setattr(transport, "LOOKUP_SECONDS", 0)
     await client.request("GET", "/version")
     proxy.mute_open_tunnels()
     with pytest.raises(TimeoutError), anyio.fail_after(0.1):
