@@ -145,6 +145,33 @@ async def test_rotated_certificates_are_picked_up(control_plane, kubeconfig, tmp
         await becomes(client, "new")
 
 
+async def test_certificates_as_windows_saves_them(control_plane, kubeconfig, tmp_path):
+    def resaved(path):
+        copy = tmp_path / path.name
+        copy.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+        return str(copy)
+
+    pair = control_plane.authority.client("ann")
+    user = {"client-certificate": resaved(pair.certificate), "client-key": resaved(pair.key)}
+    cluster = {"certificate-authority": resaved(control_plane.authority.files.certificate)}
+    async with connect(kubeconfig(user, **cluster)) as client:
+        assert await whoami(client) == "ann"
+
+
+async def test_a_server_without_tls_and_with_a_path(kubeconfig):
+    async def echo(request):
+        return web.json_response([request.path, request.headers["Authorization"]])
+
+    runner = web.ServerRunner(web.Server(echo))
+    await runner.setup()
+    listener = listen("127.0.0.1", 0, "")
+    await web.SockSite(runner, listener).start()
+    server = f"http://127.0.0.1:{listener.getsockname()[1]}/clusters/a/"
+    async with connect(kubeconfig({"token": "t"}, server=server)) as client:
+        assert await client.request("GET", "/version") == ["/clusters/a/version", "Bearer t"]
+    await runner.cleanup()
+
+
 async def test_only_the_authority_that_is_named_is_trusted(
     control_plane, kubeconfig, tmp_path, monkeypatch
 ):
