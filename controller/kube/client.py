@@ -54,7 +54,7 @@ async def connect(
 
 
 class Client:
-    """Failures are `ApiError` or `Unreachable`. Only 401 and 429 are retried here."""
+    """Failures are `ApiError` or `Unreachable`. Of refusals, only 401 and 429 are retried."""
 
     def __init__(self, credentials: Credentials, transport: Transport) -> None:
         self.credentials = credentials

@@ -13,8 +13,8 @@ _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 async def kind_in_use(client: Client, namespace: str, besides: Collection[Kind]) -> Kind | None:
     ignored = {kind.resource for kind in besides}
     for kind in await stored_kinds(client):
-        is_open = kind.namespaced and kind.resource not in ignored
-        if is_open and not await _is_known_to_be_absent(client, kind, namespace):
+        is_unchecked = kind.namespaced and kind.resource not in ignored
+        if is_unchecked and not await _is_known_to_be_absent(client, kind, namespace):
             return kind
     return None
 

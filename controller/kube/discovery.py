@@ -1,6 +1,6 @@
 """Which kinds the cluster serves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import anyio
@@ -10,6 +10,7 @@ from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound, Unreachable
 from controller.kube.kind import Kind, api_path
 from controller.kube.kinds import BUILT_IN
+from controller.kube.objects import Manifest
 
 log = structlog.get_logger()
 
@@ -40,18 +41,20 @@ async def stored_kinds(client: Client) -> list[Kind]:
     found: dict[str, Kind] = {}
     for root in ("/api", "/apis"):
         for group in (await client.request("GET", root, accept=_ALL_GROUPS))["items"]:
-            for version in group["versions"]:
-                api_version = f"{group['metadata'].get('name', '')}/{version['version']}"
-                for resource in version.get("resources") or ():
-                    if {"list", "delete"} <= set(resource.get("verbs") or ()):
-                        kind = Kind(
-                            api_version.removeprefix("/"),
-                            resource["responseKind"]["kind"],
-                            resource["resource"],
-                            resource["scope"] == "Namespaced",
-                        )
-                        found.setdefault(kind.resource, kind)
+            for kind in _stored_in(group):
+                found.setdefault(kind.resource, kind)
     return list(found.values())
+
+
+def _stored_in(group: Manifest) -> Iterator[Kind]:
+    name = group["metadata"].get("name")  # The core group has none.
+    for version in group["versions"]:
+        api_version = f"{name}/{version['version']}" if name else version["version"]
+        for resource in version.get("resources") or ():
+            if {"list", "delete"} <= set(resource.get("verbs") or ()):
+                kind = resource["responseKind"]["kind"]
+                namespaced = resource["scope"] == "Namespaced"
+                yield Kind(api_version, kind, resource["resource"], namespaced)
 
 
 class Discovery:

@@ -19,9 +19,8 @@ def rolled_out(workload: Object) -> bool:
 
 def rollout_failure(deployment: Object) -> Manifest:
     """The condition that says why a Deployment's current spec cannot roll out, or an empty dict."""
-    current = deployment.status.get("observedGeneration") == deployment["metadata"].get(
-        "generation"
-    )
+    generation = deployment["metadata"].get("generation")
+    current = deployment.status.get("observedGeneration") == generation
     for type, failing in (("ReplicaFailure", "True"), ("Progressing", "False")):
         condition = deployment.condition(type)
         # A Deployment that cannot create its ReplicaSet never reports the generation as observed.
